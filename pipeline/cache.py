@@ -1,0 +1,37 @@
+"""Results kept by content and code, since DVC reruns a stage whole. Deleting the cache changes nothing."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from pipeline.code_hash import code_hash
+from pipeline.parallel import parallel_map
+
+T = TypeVar("T")
+RESULTS_A_COMMIT = 200
+
+
+class Cache:
+    def __init__(self, folder: Path, module: str, version: str = "") -> None:
+        """`module` computes the results: a change to its code, or to `version`, starts an empty cache."""
+        self.file = folder / f"{module}-{code_hash(module)}{version}.sqlite"
+        folder.mkdir(parents=True, exist_ok=True)
+        for outdated in set(folder.glob(f"{module}-*.sqlite")) - {self.file}:
+            outdated.unlink(missing_ok=True)
+
+    def map(self, work: Callable[[T], bytes], items: Sequence[T], keys: Sequence[str], doing: str) -> Iterator[bytes]:
+        """`work` on each item, in order. A key must cover everything that the item's result depends on."""
+        with closing(sqlite3.connect(self.file, timeout=60)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)")
+            known = {key for (key,) in database.execute("SELECT key FROM results")}
+            missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
+            results = zip(missing, parallel_map(work, list(missing.values()), doing), strict=True)
+            for done, result in enumerate(results, 1):
+                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", result)
+                if done % RESULTS_A_COMMIT == 0:
+                    database.commit()
+            database.commit()
+            for key in keys:
+                yield database.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()[0]

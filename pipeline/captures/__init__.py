@@ -1,0 +1,1 @@
+"""Photos: finding them, decoding them, and knowing which are copies."""

@@ -1,0 +1,119 @@
+"""Every capture of a study: identified, measured, joined to its sheet, and matched with its copies."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from pipeline.cache import Cache
+from pipeline.captures import quality
+from pipeline.captures.copies import SIDE, find_copies, thumbnail
+from pipeline.captures.decode import UnreadableError, read_image, resize
+from pipeline.captures.scan import IMAGE_SUFFIXES, list_files, photos_and_masks, split_folder, suffix
+from pipeline.captures.sheet import SHEET_NAME, read_sheet
+from pipeline.errors import UserError
+from pipeline.files import file_digest, read_document, write_document
+from pipeline.geometry import fitted
+from pipeline.parallel import parallel_map
+from pipeline.records import Capture
+
+
+@dataclass(frozen=True)
+class Catalog:
+    captures: list[Capture]  # in the order of their batches
+    unreadable: dict[str, str]  # path: reason
+    copies: list[list[str]]  # ids of different files that are one photo
+
+    def save(self, file: Path) -> None:
+        write_document(file, asdict(self))
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        data = read_document(file)
+        captures = [Capture(**{**fields, "size": tuple(fields["size"])}) for fields in data["captures"]]
+        return cls(captures, data["unreadable"], data["copies"])
+
+
+def batches_in(source: Path) -> dict[str, Path]:
+    """Each folder in a study's source is a batch. A source that `add` did not make may be one batch itself."""
+    if not source.is_dir():
+        return {}
+    files = list_files(source)
+    loose = [path for path in files if "/" not in path]
+    if loose and not any(source.glob("*.dvc")):
+        return {"": source}
+    if strays := [path for path in loose if suffix(path) in IMAGE_SUFFIXES | {".json", ".csv"}]:
+        raise UserError(f"{source / strays[0]} is in no batch. Move it out, and bring it in with `packhouse add`.")
+    names = {path.partition("/")[0] for path in files if "/" in path}
+    return {name: source / name for name in sorted(names, key=batch_order)}
+
+
+def batch_order(name: str) -> tuple[int, str]:
+    """`add` starts each batch's name with its number."""
+    number = name.partition("-")[0]
+    return int(number) if number.isdecimal() else 0, name
+
+
+def below(batch: str, path: str) -> str:
+    return f"{batch}/{path}" if batch else path
+
+
+def read_catalog(batches: dict[str, Path], cache: Path) -> Catalog:
+    files: dict[str, Path] = {}
+    stated: dict[str, dict[str, Any]] = {}
+    for batch, folder in batches.items():
+        for photo, fields in _stated_in(folder).items():
+            files[below(batch, photo)], stated[below(batch, photo)] = folder / photo, fields
+    paths = list(files.values())
+    ids = list(parallel_map(file_digest, paths, "Hashing captures"))
+    results = Cache(cache, __name__).map(_inspect, paths, ids, "Reading captures")
+
+    captures, unreadable = [], {}
+    rows: dict[str, int] = {}
+    thumbnails = np.empty((len(ids), SIDE, SIDE, 3), np.uint8)
+    for path, capture_id, result in zip(files, ids, results, strict=True):
+        header, _, pixels = result.partition(b"\n")
+        facts = json.loads(header)
+        if "reason" in facts:
+            unreadable[path] = facts["reason"]
+            continue
+        captures.append(Capture(path, capture_id, tuple(facts["size"]), measures=facts["measures"], **stated[path]))
+        thumbnails[rows.setdefault(capture_id, len(rows))] = np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE, 3)
+    distinct = list(rows)
+    copies = [[distinct[row] for row in members] for members in find_copies(thumbnails[: len(rows)])]
+    return Catalog(_leave_val_to_us(captures), unreadable, copies)
+
+
+def _stated_in(folder: Path) -> dict[str, dict[str, Any]]:
+    """What the folders and sheets of a batch say about each of its photos."""
+    files = list_files(folder)
+    photos, _ = photos_and_masks(files)
+    stated: dict[str, dict[str, Any]] = {photo: {"pin": split_folder(photo)} for photo in photos}
+    for sheet in files:
+        if sheet.rpartition("/")[2].lower() == SHEET_NAME:
+            prefix = sheet[: -len(SHEET_NAME)]
+            covered = [photo.removeprefix(prefix) for photo in photos if photo.startswith(prefix)]
+            for photo, fields in read_sheet(folder / sheet, covered).items():
+                stated[prefix + photo].update({key: value for key, value in fields.items() if value})
+    return stated
+
+
+def _inspect(file: Path) -> bytes:
+    try:
+        pixels, size = read_image(file, quality.MEASURED_AT)
+    except UnreadableError as error:
+        return json.dumps({"reason": error.reason}).encode()
+    small = resize(pixels, fitted(size, min(quality.MEASURED_AT, max(size))))
+    facts = {"size": size, "measures": quality.measure(small)}
+    return json.dumps(facts).encode() + b"\n" + thumbnail(pixels).tobytes()
+
+
+def _leave_val_to_us(captures: list[Capture]) -> list[Capture]:
+    """In a batch that pins no `val`, "train" only means "not test"."""
+    pins = defaultdict(set)
+    for capture in captures:
+        pins[capture.batch].add(capture.pin)
+    return [replace(c, pin="fit") if c.pin == "train" and "val" not in pins[c.batch] else c for c in captures]

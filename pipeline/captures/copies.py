@@ -1,0 +1,82 @@
+"""Finds captures that are one photo: also turned, mirrored, resized or re-encoded.
+
+A signature that turning leaves alone proposes a few neighbours for each capture, so no step compares all pairs.
+Each proposal is then checked on thumbnails, spot by spot: two trays that differ by one nut are different photos.
+"""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+SIDE = 64
+NEIGHBOURS = 6
+FREQUENCIES = 6
+SIGNATURE_REACH = 0.08
+MOST_DIFFERENCE = 8.0  # grey levels, at the worst plain spot
+MOST_COLOUR_DIFFERENCE = 25.0
+MOST_DETAIL_LOST = 0.35  # of the fine detail that the two thumbnails hold
+
+
+def thumbnail(pixels: np.ndarray) -> np.ndarray:
+    """(SIDE, SIDE, 3) uint8, squeezed square, so that a quarter turn of the photo is one of the thumbnail."""
+    return cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+
+
+def find_copies(thumbnails: np.ndarray) -> list[list[int]]:
+    """Sets of two or more indices into (N, SIDE, SIDE, 3) thumbnails."""
+    from scipy.spatial import KDTree
+
+    if len(thumbnails) < 2:
+        return []
+    signatures = np.array([_signature(image) for image in thumbnails])
+    _, near = KDTree(signatures).query(signatures, NEIGHBOURS + 1, distance_upper_bound=SIGNATURE_REACH, workers=-1)
+    pairs = {(min(i, j), max(i, j)) for i, row in enumerate(near.tolist()) for j in row if i != j < len(thumbnails)}
+    links = [(i, j) for i, j in pairs if same_photo(thumbnails[i], thumbnails[j])]
+    return [members for members in linked_sets(len(thumbnails), links) if len(members) > 1]
+
+
+def linked_sets(count: int, links: Iterable[tuple[int, int]]) -> list[list[int]]:
+    """The numbers below `count`, gathered by their links; each set and the list are in rising order."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sets = DisjointSet(range(count))
+    for first, second in links:
+        sets.merge(first, second)
+    return sorted(sorted(members) for members in sets.subsets())
+
+
+def same_photo(first: np.ndarray, second: np.ndarray) -> bool:
+    a, b = first.astype(np.float32), _turned_like(second, first).astype(np.float32)
+    # A copy may have been brightened a little, or have passed through another colour profile.
+    gain = np.clip((a.std() + 1) / (b.std() + 1), 0.8, 1.25)
+    shift = np.array(cv2.mean(a)[:3]) - gain * np.array(cv2.mean(b)[:3])
+    b = (gain * b + np.clip(shift, shift.mean() - 4, shift.mean() + 4)).astype(np.float32)
+    if np.abs(cv2.blur(a - b, (5, 5))).max() > MOST_COLOUR_DIFFERENCE:
+        return False
+    a, b = cv2.cvtColor(a, cv2.COLOR_RGB2GRAY), cv2.cvtColor(b, cv2.COLOR_RGB2GRAY)
+    # Resampling disturbs busy spots more than plain ones.
+    allowed = MOST_DIFFERENCE + 0.5 * np.minimum(_local_contrast(a), _local_contrast(b))
+    if (np.abs(cv2.blur(a - b, (2, 2))) > allowed).any():
+        return False
+    a, b = (cv2.GaussianBlur(image, (0, 0), 0.7) - cv2.GaussianBlur(image, (0, 0), 2.5) for image in (a, b))
+    return bool(cv2.norm(a - b) <= MOST_DETAIL_LOST * (cv2.norm(a) + cv2.norm(b)) / 2)
+
+
+def _local_contrast(grey: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(np.abs(cv2.blur(grey * grey, (5, 5)) - cv2.blur(grey, (5, 5)) ** 2)))
+
+
+def _turned_like(image: np.ndarray, other: np.ndarray) -> np.ndarray:
+    sides = (image, cv2.transpose(image))
+    turns = [*sides, *(cv2.flip(side, axis) for side in sides for axis in (0, 1, -1))]
+    return min(turns, key=lambda turn: cv2.norm(turn, other, cv2.NORM_L2SQR))
+
+
+def _signature(image: np.ndarray) -> np.ndarray:
+    """Mirroring only changes the signs of cosine coefficients, and a quarter turn also transposes them."""
+    strengths = np.abs(cv2.dct(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32))[:FREQUENCIES, :FREQUENCIES])
+    strengths[0, 0] = 0
+    upper, lower = np.triu(strengths + strengths.T), np.tril(np.abs(strengths - strengths.T), -1)
+    signature = (upper + lower).ravel()
+    return np.asarray(signature / (np.linalg.norm(signature) + SIDE))

@@ -1,0 +1,108 @@
+"""The one place where a capture's bytes become upright pixels, and pixels become a file."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from pipeline.errors import UserError
+from pipeline.geometry import fitted
+from pipeline.records import Size
+
+MOST_PIXELS = 210_000_000
+MOST_BYTES = 1 << 30
+FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "HEIF"]
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # our own limit, below, refuses by name instead of warning
+warnings.filterwarnings("ignore", module="PIL")  # damaged metadata does not harm the pixels
+
+
+class UnreadableError(UserError):
+    def __init__(self, source: Path | bytes, reason: str) -> None:
+        super().__init__(f"{source if isinstance(source, Path) else 'the image'}: {reason}")
+        self.reason = reason
+
+
+@contextmanager
+def opened(source: Path | bytes) -> Iterator[Image.Image]:
+    if isinstance(source, Path) and source.stat().st_size > MOST_BYTES:
+        raise UnreadableError(source, f"larger than the limit of {MOST_BYTES >> 20} MB")
+    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+        try:
+            image = Image.open(file, formats=FORMATS)
+            if image.width * image.height > MOST_PIXELS:
+                raise UnreadableError(source, f"more than the limit of {MOST_PIXELS:,} pixels")
+            yield image
+        except UnidentifiedImageError as error:
+            raise UnreadableError(source, "not a JPEG, PNG, BMP, TIFF, WebP or HEIC image") from error
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+            raise UnreadableError(source, f"corrupt or cut short ({error})") from error
+
+
+def upright(image: Image.Image) -> Image.Image:
+    image.load()  # TIFF and HEIC turn themselves as they load, and then drop the tag
+    turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
+
+
+def read_image(source: Path | bytes, at_least: int | None = None) -> tuple[np.ndarray, Size]:
+    """(H, W, 3) uint8 RGB, and the capture's full size. Given `at_least`, a JPEG may shrink to that long side."""
+    with opened(source) as image:
+        stored = image.size
+        if at_least:
+            image.draft("RGB", fitted(stored, at_least))
+        drafted = image.size
+        pixels = _rgb(upright(image))
+    shape = (pixels.shape[1], pixels.shape[0])
+    if drafted == stored:
+        return pixels, shape
+    return pixels, stored if shape == drafted else (stored[1], stored[0])
+
+
+def read_resized(source: Path | bytes, long_side: int) -> np.ndarray:
+    pixels, size = read_image(source, long_side)
+    return resize(pixels, fitted(size, long_side))
+
+
+def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
+    if pixels.shape[1::-1] == size:
+        return pixels
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if size[0] < pixels.shape[1] else cv2.INTER_LINEAR)
+
+
+def encode(pixels: np.ndarray, suffix: str, quality: int = 95) -> bytes:
+    """(H, W) ids or grey, or (H, W, 3 or 4) RGB(A), as the bytes of a ".png" or ".jpg" file."""
+    if pixels.ndim == 3:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
+    return cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])[1].tobytes()
+
+
+def read_ids(path: Path) -> np.ndarray:
+    """A mask that we wrote ourselves."""
+    return np.asarray(cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_UNCHANGED))
+
+
+def _rgb(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I") or image.mode == "F":  # Pillow would clip these to white
+        values = np.asarray(image, np.float32)
+        grey = np.clip(values * 255 if image.mode == "F" else values / 257, 0, 255).round().astype(np.uint8)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    if image.has_transparency_data:  # what lies under transparent pixels is arbitrary, and no annotator sees it
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

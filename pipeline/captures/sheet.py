@@ -1,0 +1,61 @@
+"""captures.csv: what the user knows about the photos of a batch."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pipeline.captures.finder import Finder
+from pipeline.captures.scan import SPLIT_NAMES
+from pipeline.errors import raise_faults
+from pipeline.progress import log
+from pipeline.tables import read_table
+
+SHEET_NAME = "captures.csv"
+
+
+def read_sheet(file: Path, photos: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Fields of `Capture`, by the photo's path below the sheet's folder."""
+    finder = Finder(photos)
+    found: dict[str, dict[str, Any]] = {}
+    faults, absent = [], []
+    for line, row in read_table(file, "path"):
+        try:
+            reference = row.pop("path")
+            photo = finder.by_reference(reference) or finder.by_stem(f"{reference}.csv")
+            if photo is None:
+                absent.append(f'line {line}: there is no photo "{reference}"')
+            elif found.setdefault(photo, fields := _fields(row)) != fields:
+                raise ValueError(f"{photo} is on an earlier line too, with other values")
+        except ValueError as error:
+            faults.append(f"line {line}: {error}")
+    # A row may outlive a deleted photo. But while a photo lacks its row, the row may be a typo that loses a pin.
+    if len(found) < len(photos):
+        faults += absent
+    elif absent:
+        log.info(f"{file}: passed over {len(absent)} of its rows, such as {absent[0]}.")
+    raise_faults(f"{file} has faults:", faults)
+    return found
+
+
+def _fields(row: dict[str, str]) -> dict[str, Any]:
+    split, scale = row.pop("split", ""), row.pop("mm_per_px", "")
+    if split and split.lower() not in SPLIT_NAMES:
+        raise ValueError(f'split "{split}" is not train, val or test')
+    return {
+        "pin": SPLIT_NAMES.get(split.lower(), ""),
+        "mm_per_px": _scale(scale) if scale else None,
+        "group": row.pop("group", ""),
+        "label": row.pop("label", ""),
+        "slices": {column: value for column, value in row.items() if value},
+    }
+
+
+def _scale(text: str) -> float:
+    try:
+        scale = float(text.replace(",", "."))
+    except ValueError:
+        scale = math.nan
+    if not 0 < scale < math.inf:
+        raise ValueError(f'mm_per_px "{text}" is not a number above 0')
+    return scale

@@ -1,0 +1,21 @@
+import re
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from pipeline.study import Study
+    from pipeline.workspace import Workspace
+
+StudyName = Annotated[str, typer.Argument(metavar="STUDY")]
+
+
+def open_study(name: str) -> tuple["Workspace", "Study"]:
+    from pipeline.workspace import Workspace
+
+    workspace = Workspace.find()
+    return workspace, workspace.study(name)
+
+
+def comma_list(*texts: str) -> list[str]:
+    return [name.strip() for text in texts for name in re.split("[,，、]", text) if name.strip()]

@@ -1,0 +1,140 @@
+import io
+import logging
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline import __version__
+from pipeline.cli.common import StudyName, comma_list, open_study
+from pipeline.errors import UserError
+from pipeline.progress import log
+
+app = typer.Typer(
+    help="Capture, label, `dvc repro`, look at what failed, relabel.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+Out = Annotated[Path, typer.Option(help="The folder to write to.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"packhouse {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    samples: Annotated[bool, typer.Option("--samples", help="Include the four rendered sample studies.")] = False,
+    remote: Annotated[str | None, typer.Option(help="Where `dvc push` keeps data and models.")] = None,
+) -> None:
+    """Make a workspace, or refresh the dvc.yaml of one."""
+    from pipeline.intake.create import create_workspace
+
+    workspace = create_workspace(folder, samples, remote)
+    step = "dvc repro" if workspace.study_names() else "packhouse add STUDY FOLDER"
+    log.info(f"The workspace is in {workspace.root}. Next, in that folder: `{step}`")
+
+
+@app.command()
+def add(
+    study: StudyName,
+    path: Annotated[Path, typer.Argument(help="A folder or zip of photos, with any labels among them.")],
+    like: Annotated[
+        str | None, typer.Option(help="Start from a paper's settings: areca, jujube, apple or tea.")
+    ] = None,
+    classes: Annotated[str, typer.Option(help="The classes, as a,b, where there are no labels yet.")] = "",
+    part: Annotated[list[str] | None, typer.Option(help="A class that lies in another, as cavity:shell.")] = None,
+    reject: Annotated[list[str] | None, typer.Option(help="A class that must not pass.")] = None,
+    group_by: Annotated[str | None, typer.Option(help="A regular expression that finds the fruit in a name.")] = None,
+) -> None:
+    """Copy in a batch of captures and their labels."""
+    from pipeline.intake.add import add_batch
+    from pipeline.intake.presets import Wishes
+    from pipeline.workspace import Workspace
+
+    pairs = [pair.replace("：", ":").partition(":") for pair in comma_list(*part or [])]
+    if not all(inner and outer for inner, _, outer in pairs):
+        raise UserError("--part takes the part and then the object that holds it, as in --part cavity:shell.")
+    parts = {inner.strip(): outer.strip() for inner, _, outer in pairs}
+    add_batch(
+        Workspace.find(), study, path, Wishes(like, comma_list(classes), parts, comma_list(*reject or []), group_by)
+    )
+    log.info("`packhouse status` says what to do next.")
+
+
+@app.command()
+def status() -> None:
+    """Show where each study stands, and what to do next."""
+    from pipeline.status import describe
+    from pipeline.workspace import Workspace
+
+    for line in describe(Workspace.find()):
+        typer.echo(line)
+
+
+@app.command()
+def predict(
+    study: Annotated[str, typer.Argument(help="A study, or a copy of its folder in models/.")],
+    path: Annotated[Path, typer.Argument(help="A photo, or a folder of them.")],
+    out: Out,
+) -> None:
+    """Run a study's model on photos."""
+    from pipeline.inference.card import CARD
+    from pipeline.inference.outputs import predict_folder
+
+    model = Path(study)
+    if not (model / CARD).is_file() and model.name == study:
+        workspace, found = open_study(study)
+        model = workspace.model(found)
+    predict_folder(model, path, out)
+
+
+@app.command()
+def export(
+    study: StudyName, format: Annotated[str, typer.Option(help="masks, coco, yolo or folders.")], out: Out
+) -> None:
+    """Write the labelled set for other tools."""
+    from pipeline.dataset import Dataset
+    from pipeline.exporting import export_dataset
+
+    export_dataset(Dataset.current(*open_study(study)), format, out)
+
+
+@app.command(hidden=True)
+def stage(name: str, study: Annotated[str, typer.Argument()] = "") -> None:
+    """Run one stage. This is what dvc.yaml calls."""
+    from pipeline.stages import STAGES
+    from pipeline.workspace import Workspace
+
+    if name not in ("code", *STAGES):
+        raise UserError(f'There is no stage "{name}". Refresh dvc.yaml with `packhouse init .`.')
+    import_module(f"pipeline.stages.{name}").run(Workspace.find(), study)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+    log.addHandler(logging.StreamHandler(sys.stdout))
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.strerror}: {error.filename}" if error.filename else f"Error: {error}")

@@ -1,0 +1,63 @@
+"""Whole-or-nothing writes, versioned documents, and text as people save it."""
+
+import hashlib
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+from pipeline.errors import UserError
+
+FORMAT = 1
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+
+
+def write_whole(path: Path, content: bytes | str, mode: int = 0o666) -> None:
+    """A crash or a full disk leaves the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_document(path: Path, content: dict[str, Any], indent: int | None = None) -> None:
+    write_whole(path, json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=indent) + "\n")
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        version = int(content.pop("format"))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(f"{path} is damaged ({error}). Finish its merge, or restore it with git or DVC.") from error
+    if version > FORMAT:
+        raise UserError(f"{path} has format {version}; this Packhouse reads up to {FORMAT}. Upgrade Packhouse.")
+    return content
+
+
+def read_text(path: Path) -> str:
+    """For files that people type, or save from a spreadsheet."""
+    return decode_text(path.read_bytes(), path)
+
+
+def decode_text(content: bytes, origin: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if text is None:
+        raise UserError(f"{origin} is not text that can be read. Save it as UTF-8.")
+    return str(text)
+
+
+def digest(content: bytes | str) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:20]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:20]

@@ -1,0 +1,1 @@
+"""Running the model that ships. Nothing here needs torch, DVC or a workspace."""

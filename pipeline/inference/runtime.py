@@ -1,0 +1,36 @@
+"""Runs an ONNX network with OpenVINO."""
+
+import sys
+import threading
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# Importing OpenVINO imports its converter, which reports usage unless its telemetry package is missing.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+
+class Network:
+    def __init__(self, file: Path, many: bool = False) -> None:
+        """With `many`, threads run a frame each side by side; without, all cores work on one frame."""
+        self._file, self._many = file, many
+        self._lock, self._thread = threading.Lock(), threading.local()
+
+    def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        """From (H, W, 3) uint8 RGB to each output by name, without its batch axis."""
+        if not hasattr(self._thread, "request"):
+            with self._lock:
+                self._thread.request = self._compiled.create_infer_request()
+        outputs = self._thread.request.infer([image[None]])
+        return {name: values[0] for port, values in outputs.items() for name in port.get_names()}
+
+    @cached_property
+    def _compiled(self) -> Any:
+        import openvino
+
+        core = openvino.Core()
+        model = core.read_model(self._file.read_bytes())  # from bytes: OpenVINO cannot open every path on Windows
+        settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "THROUGHPUT" if self._many else "LATENCY"}
+        return core.compile_model(model, "CPU", settings)

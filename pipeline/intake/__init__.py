@@ -1,0 +1,1 @@
+"""Making a workspace, and adding batches to it."""

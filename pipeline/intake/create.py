@@ -1,0 +1,75 @@
+"""`packhouse init`."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from dvc.config import ConfigError
+from dvc.repo import Repo
+
+from pipeline.annotations import GUIDELINES
+from pipeline.errors import UserError
+from pipeline.files import write_whole
+from pipeline.progress import log
+from pipeline.template import is_outdated, template
+from pipeline.workspace import Workspace
+
+
+def create_workspace(folder: Path, samples: bool = False, remote: str | None = None) -> Workspace:
+    """Run again on a workspace, this refreshes dvc.yaml and leaves all else as it is."""
+    workspace = Workspace(folder.resolve())
+    root = workspace.root
+    if shutil.which("git") is None:
+        raise UserError("A workspace is a git repository, and git is not installed. Install it, and try again.")
+    if workspace.params_file.exists():
+        workspace.params()  # someone else's params.yaml is refused before anything is touched
+    root.mkdir(parents=True, exist_ok=True)
+    if not (root / ".git").exists():
+        subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=root, check=True)
+    _set_up_dvc(root, remote)
+    for name in ("gitignore", "gitattributes"):
+        _add_lines(root / f".{name}", template(name))
+    _write_graph(workspace)
+    if not workspace.params_file.exists():
+        params = template("params.yaml")
+        write_whole(
+            workspace.params_file, params if samples else params.partition("studies:")[0] + "studies: {}\nsamples: {}\n"
+        )
+        for name in workspace.study_names():
+            write_guidelines(root / "annotations" / name)
+    return workspace
+
+
+def write_guidelines(folder: Path) -> None:
+    if not (folder / GUIDELINES).exists():
+        write_whole(folder / GUIDELINES, template(GUIDELINES))
+
+
+def _set_up_dvc(root: Path, remote: str | None) -> None:
+    if remote and "://" not in remote:
+        remote = str(Path(remote).expanduser().resolve())
+    with Repo(str(root)) if (root / ".dvc").is_dir() else Repo.init(str(root)) as repo:
+        try:
+            with repo.config.edit() as config:
+                config["core"].update(analytics=False, check_update=False)
+                if remote:
+                    config["remote"]["storage"] = {"url": remote}
+                    config["core"]["remote"] = "storage"
+        except ConfigError as error:
+            raise UserError(f"DVC cannot use {remote} as a remote ({error}).") from error
+
+
+def _write_graph(workspace: Workspace) -> None:
+    file = workspace.root / "dvc.yaml"
+    if file.exists():
+        if not is_outdated(workspace):
+            return
+        write_whole(file.with_name("dvc.yaml.old"), file.read_bytes())
+        log.info("Refreshed dvc.yaml. If the old one had stages of your own, copy them from dvc.yaml.old.")
+    write_whole(file, template("dvc.yaml"))
+
+
+def _add_lines(file: Path, text: str) -> None:
+    present = file.read_bytes().splitlines() if file.exists() else []
+    lines = present + [line for line in text.encode().splitlines() if line not in present]
+    write_whole(file, b"\n".join(lines) + b"\n")

@@ -1,0 +1,91 @@
+"""A new study's block: a paper's settings, as far as they fit the data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pipeline.errors import UserError
+from pipeline.names import plain
+
+STEPS = {"instances": 2000, "semantic": 2500, "classification": 300}
+
+
+@dataclass(frozen=True)
+class Preset:
+    task: str
+    classes: tuple[str, ...] = ()
+    test: float = 0.2
+    copies: str = "x4"
+    parts: dict[str, str] = field(default_factory=dict)
+    stratify: tuple[str, ...] = ()
+    reject: tuple[str, ...] = ()
+
+
+PRESETS = {
+    "areca": Preset("instances", ("shell", "cavity"), 0.1, "x4", parts={"cavity": "shell"}),
+    "jujube": Preset("classification", ("normal", "stem", "defect"), 0.2, "x8", reject=("defect",)),
+    "apple": Preset("semantic", ("apple",), 0.3333, "none", stratify=("light", "colour")),
+    "tea": Preset("semantic", ("bud",), 0.3, "x3", stratify=("time",)),
+}
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The options of `packhouse add`."""
+
+    like: str | None = None
+    classes: list[str] = field(default_factory=list)
+    parts: dict[str, str] = field(default_factory=dict)
+    reject: list[str] = field(default_factory=list)
+    group_by: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.like is not None and self.like not in PRESETS:
+            raise UserError(f'--like "{self.like}" is not one of {", ".join(PRESETS)}.')
+
+
+def new_block(
+    name: str, preset: Preset, wishes: Wishes, classes: list[str], columns: set[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """The block, and a sentence for each of the preset's settings that was left out."""
+    spelt = {plain(name): name for name in classes}
+    parts = {spelt[part]: spelt[whole] for part, whole in preset.parts.items() if {part, whole} <= spelt.keys()}
+    reject = [spelt[name] for name in preset.reject if name in spelt]
+    stratify = [column for column in preset.stratify if column in columns]
+    block: dict[str, Any] = {
+        "source": f"data/raw/{name}",
+        "paper": wishes.like,
+        "task": preset.task,
+        "classes": classes,
+        "parts": parts,
+        "split": {"test": preset.test, "val": 0.15, "stratify": stratify, "seed": 0},
+        "augment": {"copies": preset.copies, "size": "auto"},
+        "train": {"model": "default", "steps": STEPS[preset.task], "seed": 0},
+        "line": {"reject": reject} if reject else None,
+    }
+    left_out = []
+    if preset.parts and not parts and not wishes.parts:
+        left_out.append(
+            f"parts, as there are no classes cavity and shell. To set them: studies.{name}.parts, as {{PART: WHOLE}}"
+        )
+    if preset.reject and not reject and not wishes.reject:
+        left_out.append(f"the class to reject, as none is named defect. To set it: studies.{name}.line.reject")
+    if missing := [column for column in preset.stratify if column not in columns]:
+        left_out.append(
+            f"stratifying by {' and '.join(missing)}, as captures.csv has no such column. "
+            f"To set it for later batches: studies.{name}.split.stratify"
+        )
+    return {key: value for key, value in block.items() if value}, left_out
+
+
+def apply_wishes(block: dict[str, Any], wishes: Wishes) -> None:
+    spelt = {plain(str(name)): name for name in block["classes"]}
+
+    def known(name: str) -> str:
+        return str(spelt.get(plain(name), name))
+
+    if wishes.parts:
+        block["parts"] = {known(part): known(whole) for part, whole in wishes.parts.items()}
+    if wishes.reject:
+        block["line"] = {**(block.get("line") or {}), "reject": [known(name) for name in wishes.reject]}
+    if wishes.group_by:
+        block["split"] = {**(block.get("split") or {}), "group_by": wishes.group_by}

@@ -1,0 +1,136 @@
+"""The one label of each capture, from the files in its batch and from what was pulled."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from pipeline.captures.catalog import Catalog, batch_order, below
+from pipeline.captures.scan import list_files, photos_and_masks
+from pipeline.errors import raise_faults
+from pipeline.files import read_document, write_document
+from pipeline.labels import rules
+from pipeline.labels.batch import Batch
+from pipeline.labels.consensus import answer_issues, choose
+from pipeline.labels.legend import LEGEND_NAME, UNNAMED, is_background
+from pipeline.labels.registry import read_batch
+from pipeline.records import Answer, Box, Capture, Issue, Label
+from pipeline.study import Schema, Study
+
+
+@dataclass(frozen=True)
+class Labels:
+    by_path: dict[str, Label]
+    skipped: list[str]
+    issues: list[Issue]
+
+    def save(self, file: Path) -> None:
+        labels = {path: label.to_json() for path, label in self.by_path.items()}
+        write_document(file, {"labels": labels, "skipped": self.skipped, "issues": list(map(asdict, self.issues))})
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        data = read_document(file)
+        labels = {path: Label.from_json(label) for path, label in data["labels"].items()}
+        return cls(labels, data["skipped"], [Issue(**issue) for issue in data["issues"]])
+
+
+def open_batch(name: str, folder: Path, catalog: Catalog, schema: Schema | None) -> Batch:
+    """A batch without photos holds labels for those that came before it."""
+    files = list_files(folder)
+    known = {capture.path: capture for capture in catalog.captures}
+    captures = {photo: known.get(below(name, photo)) for photo in photos_and_masks(files)[0]}
+    earlier = {path: c for path, c in known.items() if batch_order(c.batch) < batch_order(name)}
+    return Batch(folder, files, captures or earlier, schema)
+
+
+def collect_labels(
+    study: Study, batches: Mapping[str, Path], catalog: Catalog, pulled: Mapping[str, Sequence[Answer]]
+) -> Labels:
+    """`pulled`, by capture id, outranks the batches, and a later batch outranks an earlier one."""
+    by_id = defaultdict(list)
+    for capture in catalog.captures:
+        by_id[capture.id].append(capture)
+    answers, faults = _from_batches(study, batches, catalog, by_id)
+    for capture_id in pulled.keys() & by_id.keys():
+        own = [fit_to_study(answer, study, faults) for answer in pulled[capture_id]]
+        for capture in by_id[capture_id]:
+            if choose(own) is not None or capture.path not in answers:
+                answers[capture.path] = own
+    raise_faults(f"The labels of study {study.name} have faults:", list(dict.fromkeys(faults)))
+
+    answered = [capture.path for capture in catalog.captures if answers.get(capture.path)]
+    labels = {path: label for path in answered if (label := choose(answers[path])) is not None}
+    usual = rules.usual_areas(list(labels.values()), study)
+    issues = [issue for path in answered for issue in answer_issues(path, answers[path])]
+    issues += [issue for path, label in labels.items() for issue in rules.broken_rules(path, label, study, usual)]
+    issues += _copy_issues(catalog, by_id, labels)
+    return Labels(labels, [path for path in answered if path not in labels], list(dict.fromkeys(issues)))
+
+
+def fit_to_study(answer: Answer, study: Study, faults: list[str]) -> Answer:
+    """Gives the answer the study's own spelling of its classes, and drops what its task has no use for."""
+
+    def known(name: str) -> str:
+        if (match := study.class_named(name)) is not None:
+            return match
+        if name.startswith(UNNAMED):
+            way_out = f'Name it in the batch\'s {LEGEND_NAME}, with a line such as "shell = 1" or "shell = #ff0000".'
+        else:
+            way_out = f"Rename it, or add it to studies.{study.name}.classes."
+        faults.append(f'{answer.source}: label "{name}" is not one of {", ".join(study.classes)}. {way_out}')
+        return name
+
+    label = answer.label
+    if label is None:
+        return answer
+    if not study.has_masks:
+        return replace(answer, label=Label(label.size, choice=known(label.choice)) if label.choice else None)
+    regions = tuple(region.named(known(region.name)) for region in label.regions if not is_background(region.name))
+    return replace(answer, label=replace(label, regions=regions, choice=None))
+
+
+def _from_batches(
+    study: Study, batches: Mapping[str, Path], catalog: Catalog, by_id: Mapping[str, list[Capture]]
+) -> tuple[dict[str, list[Answer]], list[str]]:
+    ids = {capture.path: capture.id for capture in catalog.captures}
+    answers: dict[str, list[Answer]] = {}
+    all_faults = []
+    for name, folder in batches.items():
+        batch = open_batch(name, folder, catalog, study)
+        found = {
+            path: [fit_to_study(a, study, batch.faults) for a in own] for path, (_, own) in read_batch(batch).items()
+        }
+        for path, own in found.items():
+            batch.faults += _clashes(path, own)
+            for twin in by_id[ids[path]]:
+                if (twin.path == path or twin.path not in found) and (choose(own) or twin.path not in answers):
+                    answers[twin.path] = own
+        all_faults += [f"{study.source}/{below(name, fault)}" for fault in batch.faults]
+    return answers, all_faults
+
+
+def _clashes(path: str, answers: list[Answer]) -> Iterator[str]:
+    """People's answers are weighed against each other; files that just differ cannot be."""
+    first, *others = answers
+    for other in others:
+        if not (other.by or other.at) and other.label and first.label and not _same(other.label, first.label):
+            yield f"{other.source}: {first.source} labels {path} too, and differently. Keep one."
+
+
+def _same(first: Label, second: Label) -> bool:
+    def pixels(label: Label) -> list[tuple[str, Box, str]]:
+        return sorted((region.name, region.box, region.rle) for region in label.regions)
+
+    return first.choice == second.choice and pixels(first) == pixels(second)
+
+
+def _copy_issues(catalog: Catalog, by_id: Mapping[str, list[Capture]], labels: Mapping[str, Label]) -> Iterator[Issue]:
+    among_copies = {capture_id for ids in catalog.copies for capture_id in ids}
+    for ids in [*catalog.copies, *([capture_id] for capture_id in by_id if capture_id not in among_copies)]:
+        paths = [capture.path for capture_id in ids for capture in by_id[capture_id] if capture.path in labels]
+        for path in paths[1:]:
+            if rules.copies_differ(labels[paths[0]], labels[path]):
+                yield Issue(path, 0.6, f"its copy {paths[0]} is labelled differently")
+                yield Issue(paths[0], 0.6, f"its copy {path} is labelled differently")

@@ -1,0 +1,1 @@
+"""One module a label format, with its reader and its writer."""

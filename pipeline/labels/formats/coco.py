@@ -1,0 +1,112 @@
+"""COCO instance files: polygons, and plain or compressed RLE."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as coco
+
+from pipeline import geometry
+from pipeline.files import write_whole
+from pipeline.labels.batch import Batch, Found
+from pipeline.labels.export import Export
+from pipeline.labels.objects import separate_regions
+from pipeline.records import Answer, Capture, Label, Region, Size
+
+BOXES_ARE_NOT_MASKS = "it has a box and no outline, and boxes alone are not masks. Export with segmentation"
+
+
+def claims(document: Any) -> bool:
+    return isinstance(document, dict) and {"images", "annotations", "categories"} <= document.keys()
+
+
+def read(batch: Batch, file: str, document: Any) -> Found:
+    names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
+    batch.declare(list(names.values()))
+    by_image = defaultdict(list)
+    for annotation in document["annotations"]:
+        by_image[str(annotation["image_id"])].append(annotation)
+    ids = [str(image["id"]) for image in document["images"]]
+    if len(set(ids)) < len(ids):
+        raise ValueError("two of its images have one id, so their annotations cannot be told apart")
+    if unknown := by_image.keys() - ids:
+        raise ValueError(f"it has annotations for image {min(unknown)}, which it does not list")
+    for image_id, image in zip(ids, document["images"], strict=True):
+        with batch.checking(f"{file}, image {image_id}"):
+            if capture := batch.capture_named(image["file_name"], file):
+                label = _label(batch, file, image, by_image[image_id], names, capture)
+                yield capture, Answer(label, source=f"{file}, image {image_id}")
+
+
+def write(export: Export, out: Path) -> Iterator[str]:
+    """RLE throughout, as polygons cannot hold holes."""
+    classes = export.schema.classes
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for image_id, (capture, label) in enumerate(export.labelled, 1):
+        export.copy_photo(capture, out / "images" / capture.path)
+        images.append({"id": image_id, "file_name": capture.path, "width": label.size[0], "height": label.size[1]})
+        for region in separate_regions(label, export.schema):
+            encoded = coco.encode(np.asfortranarray(region.in_frame(label.size)))
+            rle = {"size": encoded["size"], "counts": encoded["counts"].decode()}
+            place = {"id": len(annotations) + 1, "image_id": image_id, "category_id": classes.index(region.name) + 1}
+            annotations.append({**place, "segmentation": rle, "bbox": region.box, "area": region.area, "iscrowd": 0})
+    categories = [{"id": index, "name": name} for index, name in enumerate(classes, 1)]
+    document = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
+    write_whole(out / "annotations.json", json.dumps(document))
+    export.write_sheet(out, lambda capture: f"images/{capture.path}")
+    yield from export.ignored_pixels_lost("COCO")
+
+
+def _label(
+    batch: Batch, file: str, image: dict[str, Any], annotations: list[Any], names: dict[str, str], capture: Capture
+) -> Label:
+    size = capture.size
+    scale = geometry.scale_between((int(image.get("width") or size[0]), int(image.get("height") or size[1])), size)
+    regions: list[Region] = []
+    crowds: list[Region] = []
+    for annotation in annotations:
+        with batch.checking(f"{file}, annotation {annotation.get('id')}"):
+            if str(annotation["category_id"]) not in names:
+                raise ValueError(f"its category {annotation['category_id']} is not listed")
+            region = _region(names[str(annotation["category_id"])], annotation.get("segmentation"), scale, size)
+            # A crowd is many objects in one region: right as pixels, wrong as an object.
+            is_crowd = annotation.get("iscrowd") and batch.schema is not None and batch.schema.has_objects
+            (crowds if is_crowd else regions).append(region)
+    return Label(size, tuple(regions), ignore=geometry.union("", crowds) if crowds else None)
+
+
+def _region(name: str, segmentation: Any, scale: np.ndarray, size: Size) -> Region:
+    if not segmentation:
+        raise ValueError(BOXES_ARE_NOT_MASKS)
+    if isinstance(segmentation, list):
+        rings = segmentation if isinstance(segmentation[0], list) else [segmentation]
+        points = [np.array(ring, float).reshape(-1, 2) * scale for ring in rings]
+        return geometry.union(name, [geometry.polygon(name, ring, size) for ring in points])
+    height, width = map(int, segmentation["size"])
+    geometry.scale_between((width, height), size)
+    counts = segmentation["counts"]
+    runs = np.array(_uncompressed(counts) if isinstance(counts, str) else counts, np.int64)
+    if runs.ndim != 1 or (runs < 0).any() or sum(runs.tolist()) != width * height:
+        raise ValueError(f"its RLE does not add up to {width}x{height} pixels")
+    mask = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+    return geometry.rescaled(Region.of(name, mask), (width, height), size)
+
+
+def _uncompressed(text: str) -> list[int]:
+    """pycocotools does this in C without checks, where a damaged string reads stray memory."""
+    runs: list[int] = []
+    value = shift = 0
+    for character in text:
+        bits = ord(character) - 48
+        if not 0 <= bits < 64 or shift > 35:
+            raise ValueError("its compressed RLE is damaged")
+        value, shift = value | (bits & 0x1F) << shift, shift + 5
+        if not bits & 0x20:
+            value -= 1 << shift if bits & 0x10 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

@@ -1,0 +1,55 @@
+"""Classes given by a `label` column, or by the folder that a photo lies in."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.captures.finder import ROLE_FOLDERS
+from pipeline.captures.scan import SPLIT_NAMES
+from pipeline.labels.batch import Batch, Found
+from pipeline.labels.export import Export
+from pipeline.names import plain
+from pipeline.records import Answer, Capture, Label
+
+NOT_CLASSES = ROLE_FOLDERS | SPLIT_NAMES.keys() | {"unlabelled", "unlabeled", "captures"}
+NOT_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$')
+
+
+def read_column(batch: Batch) -> Found:
+    for capture in batch.captures.values():
+        if capture and capture.label:
+            yield capture, Answer(Label(capture.size, choice=capture.label), source=f"captures.csv, {capture.path}")
+
+
+def read(batch: Batch) -> Found:
+    """Folders are classes when one is named after a class of the study, or when it has none yet and there are two."""
+    schema = batch.schema
+    if any(capture and capture.label for capture in batch.captures.values()):
+        return
+    chains = {path: [f for f in path.split("/")[:-1] if plain(f) not in NOT_CLASSES] for path in batch.captures}
+    chains = {path: chain for path, chain in chains.items() if chain}
+    if schema is not None and schema.classes:
+        depths = [depth for chain in chains.values() for depth, name in enumerate(chain) if schema.class_named(name)]
+    else:
+        deepest = min(map(len, chains.values()), default=0)
+        depths = [depth for depth in range(deepest) if len({chain[depth] for chain in chains.values()}) > 1]
+        # Below the class may lie a folder for each fruit, and above it one for each day: classes are the fewest.
+        depths.sort(key=lambda depth: (len({chain[depth] for chain in chains.values()}), -depth))
+    for path, chain in chains.items() if depths else ():
+        if capture := batch.captures[path]:
+            known = [name for name in chain if schema is not None and schema.class_named(name)]
+            name = known[-1] if known else chain[min(depths[0], len(chain) - 1)]
+            yield capture, Answer(Label(capture.size, choice=name), source=f"folder {name}")
+
+
+def write(export: Export, out: Path) -> Iterator[str]:
+    choices = {capture.path: str(label.choice) for capture, label in export.labelled}
+
+    def place(capture: Capture) -> str:
+        return f"{NOT_IN_FILE_NAMES.sub('_', choices[capture.path])}/{capture.path}"
+
+    for capture, _ in export.labelled:
+        export.copy_photo(capture, out / place(capture))
+    export.write_sheet(out, place)
+    for name in filter(NOT_IN_FILE_NAMES.search, export.schema.classes):
+        yield f'"{name}" cannot name a folder as it is; captures.csv has it in full.'

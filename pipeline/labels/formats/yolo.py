@@ -1,0 +1,83 @@
+"""YOLO segments: one text file a photo. An empty file labels it as empty; a missing one leaves it unlabelled."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from pipeline import geometry
+from pipeline.captures.scan import folders_of, suffix
+from pipeline.files import read_text, write_whole
+from pipeline.labels.batch import Batch, Found
+from pipeline.labels.export import Export
+from pipeline.labels.formats.coco import BOXES_ARE_NOT_MASKS
+from pipeline.labels.legend import LEGEND_FILES, Legend
+from pipeline.labels.objects import separate_regions
+from pipeline.records import Answer, Capture, Label, Region, Size
+
+
+def read(batch: Batch) -> Found:
+    stems = {path.rpartition(".")[0] for path in batch.captures}
+    for file in batch.files:
+        if suffix(file) != ".txt" or file.rpartition("/")[2] in LEGEND_FILES:
+            continue
+        in_labels = "labels" in folders_of(file)
+        with batch.checking(file):
+            if (in_labels or file[:-4] in stems) and (capture := batch.capture_beside(file)):
+                text = read_text(batch.folder / file).strip()
+                if in_labels or text[:1].isdigit() or not text:  # beside a photo, it may be someone's note
+                    yield capture, Answer(_label(batch, file, text, capture.size), source=file)
+
+
+def write(export: Export, out: Path) -> Iterator[str]:
+    stems = Counter(capture.path.rpartition(".")[0] for capture, _ in export.labelled)
+
+    def place(capture: Capture) -> str:
+        path = PurePosixPath(capture.path)
+        clash = stems[capture.path.rpartition(".")[0]] > 1  # a.jpg and a.png would share a.txt
+        return f"{export.sides[capture.path]}/{path}{path.suffix if clash else ''}"
+
+    for capture, label in export.labelled:
+        export.copy_photo(capture, out / "images" / place(capture))
+        lines = [_line(region, export, label.size) for region in separate_regions(label, export.schema)]
+        write_whole((out / "labels" / place(capture)).with_suffix(".txt"), "".join(lines))
+    folders = "".join(f"{side}: images/{side}\n" for side in sorted(set(export.sides.values())))
+    names = "".join(
+        f"  {index}: {json.dumps(c, ensure_ascii=False)}\n" for index, c in enumerate(export.schema.classes)
+    )
+    write_whole(out / "data.yaml", f"{folders}names:\n{names}")
+    export.write_sheet(out, lambda capture: f"images/{place(capture)}")
+    yield "YOLO has one outline an object, so holes and pieces are joined to it by seams of no width."
+    yield from export.ignored_pixels_lost("YOLO")
+
+
+def _label(batch: Batch, file: str, text: str, size: Size) -> Label:
+    legend, regions = batch.legend(file), []
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.strip():
+            with batch.checking(f"{file}, line {number}"):
+                regions.append(_region(line.split(), legend, size))
+    return Label(size, tuple(regions))
+
+
+def _region(words: list[str], legend: Legend, size: Size) -> Region:
+    index, values = float(words[0]), np.array(words[1:], float)
+    if len(values) in (4, 5):
+        raise ValueError(BOXES_ARE_NOT_MASKS)
+    if index != int(index) or index < 0 or len(values) < 6 or len(values) % 2:
+        raise ValueError("it should be a class number and then three or more x y pairs")
+    if np.abs(values).max() > 2:
+        raise ValueError("its points should be shares of the width and height, from 0 to 1")
+    if legend.listed and int(index) not in legend.listed:
+        raise ValueError(f"class {int(index)} is not among the {len(legend.listed)} that are named")
+    return geometry.polygon(legend.name(str(int(index)), int(index)), values.reshape(-1, 2) * size, size)
+
+
+def _line(region: Region, export: Export, size: Size) -> str:
+    first, *others = geometry.outlines(region)
+    # Each further ring is reached from the first point and left the same way, which fills no pixel.
+    path = np.concatenate([first, *(np.concatenate([first[:1], ring, ring[:1]]) for ring in others)])
+    points = " ".join(f"{value:.6f}" for value in (path / size).ravel())
+    return f"{export.schema.classes.index(region.name)} {points}\n"

@@ -1,0 +1,125 @@
+"""From a label's regions to its objects and its masks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pipeline import geometry
+from pipeline.records import IGNORED, Label, Region
+from pipeline.study import Schema
+
+LEAST_SHARE_INSIDE = 0.5
+
+
+@dataclass(frozen=True)
+class Item:
+    """One object, such as a nut."""
+
+    whole: Region  # with its parts
+    parts: tuple[Region, ...] = ()
+    is_stray_part: bool = False  # a part that lies in no object
+
+    @property
+    def part_area(self) -> int:
+        return sum(part.area for part in self.parts)
+
+
+def objects_of(label: Label, schema: Schema) -> list[Item]:
+    regions = [region for region in label.regions if region.area]
+    items = []
+    for name in schema.classes:
+        if name not in schema.parts:
+            bodies = [region for region in regions if region.name == name]
+            parts = [region for region in regions if schema.parts.get(region.name) == name]
+            items += _marked_by_parts(name, bodies, parts) if label.merged else _holding_parts(name, bodies, parts)
+    return items
+
+
+def separate_regions(label: Label, schema: Schema) -> list[Region]:
+    """A region for each object and each part, also where the label came as class masks."""
+    if not label.merged:
+        return [region for region in label.regions if region.area]
+    return [region for item in objects_of(label, schema) for region in (item.whole, *item.parts)]
+
+
+def paint(label: Label, schema: Schema) -> tuple[np.ndarray, np.ndarray | None]:
+    """(H, W) uint8 class ids and, in a study of objects, (H, W) uint16 object ids. The smaller lies on top."""
+    classes = np.zeros(label.size[::-1], np.uint8)
+    if label.ignore is not None:
+        classes[label.ignore.window][label.ignore.mask] = IGNORED
+    for region in sorted(label.regions, key=lambda region: (region.name in schema.parts, -region.area)):
+        np.copyto(classes[region.window], schema.class_id(region.name), where=region.mask)
+    if not schema.has_objects:
+        return classes, None
+    ids = np.zeros(label.size[::-1], np.uint16)
+    for number, item in sorted(enumerate(objects_of(label, schema), 1), key=lambda pair: -pair[1].whole.area):
+        np.copyto(ids[item.whole.window], number, where=item.whole.mask)
+    return classes, ids
+
+
+def touching(regions: Sequence[Region], reach: int = 2) -> list[bool]:
+    """Whether each region comes within `reach` pixels of another."""
+    kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1, 2 * reach + 1))
+    grown = [
+        Region.of("", cv2.dilate(np.pad(r.mask, reach).view(np.uint8), kernel) > 0, r.box[0] - reach, r.box[1] - reach)
+        for r in regions
+    ]
+    return list(((geometry.overlaps(grown, regions) > 0).sum(axis=1) > 1).tolist())
+
+
+def _holding_parts(name: str, bodies: list[Region], parts: list[Region]) -> list[Item]:
+    """A part belongs to the object around it, whether that was drawn filled, as a ring or as an open ring."""
+    if not parts:
+        return [Item(body) for body in bodies]
+    inside = geometry.overlaps(parts, [_hull(body) for body in bodies])
+    claim = inside + geometry.overlaps(parts, [_filled(body) for body in bodies])
+    held: list[list[Region]] = [[] for _ in bodies]
+    strays = []
+    for index, part in enumerate(parts):
+        if bodies and inside[index].max() >= LEAST_SHARE_INSIDE * part.area:
+            held[claim[index].argmax()].append(part)
+        else:
+            strays.append(Item(part.named(name), (part,), is_stray_part=True))
+    return [Item(_joined(body, own), tuple(own)) for body, own in zip(bodies, held, strict=True)] + strays
+
+
+def _marked_by_parts(name: str, bodies: list[Region], parts: list[Region]) -> list[Item]:
+    """Class masks do not tell touching objects apart, but each part marks one, and the nearest pixels are its own."""
+    everything = geometry.union(name, [*bodies, *parts])
+    if not parts:
+        return [Item(piece) for piece in geometry.pieces(everything)]
+    from skimage.segmentation import watershed
+
+    x, y = everything.box[:2]
+    marked = geometry.within(geometry.union("", parts), everything.box)
+    markers = cv2.connectedComponents(marked.view(np.uint8))[1]
+    distance = cv2.distanceTransform((~marked).view(np.uint8), cv2.DIST_L2, 5)
+    ids = watershed(distance, markers, mask=everything.mask, connectivity=2)
+    own = [(part.name, geometry.regions_by_id(ids * geometry.within(part, everything.box), x, y)) for part in parts]
+    items = [
+        Item(whole.named(name), tuple(found[number].named(part) for part, found in own if number in found))
+        for number, whole in geometry.regions_by_id(ids, x, y).items()
+    ]
+    return items + [Item(piece) for piece in geometry.pieces(Region.of(name, everything.mask & (ids == 0), x, y))]
+
+
+def _joined(body: Region, parts: list[Region]) -> Region:
+    whole = geometry.union(body.name, [body, *parts])
+    return Region(whole.name, whole.box, whole.rle, whole.area, body.score)
+
+
+def _filled(region: Region) -> Region:
+    return _painted_outline(region, convex=False)
+
+
+def _hull(region: Region) -> Region:
+    return _painted_outline(region, convex=True)
+
+
+def _painted_outline(region: Region, convex: bool) -> Region:
+    mask = region.mask.view(np.uint8)
+    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    cv2.drawContours(mask, [cv2.convexHull(np.concatenate(contours))] if convex else contours, -1, 1, cv2.FILLED)
+    return Region.of(region.name, mask > 0, *region.box[:2])

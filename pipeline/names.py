@@ -1,0 +1,18 @@
+"""When two names, as people type them, are the same name."""
+
+import re
+import unicodedata
+
+
+def plain(name: str) -> str:
+    """A class or folder name without its case, spacing or Unicode form."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
+
+
+def path_parts(reference: str) -> tuple[str, ...]:
+    """A path written on any system, as its folder and file names."""
+    return tuple(part for part in re.split(r"[\\/]", unicodedata.normalize("NFC", reference)) if part not in ("", "."))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

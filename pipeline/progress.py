@@ -1,0 +1,21 @@
+"""What the library has to say goes to one logger, which the command line prints."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+SECONDS_BETWEEN_LINES = 5
+
+log = logging.getLogger("packhouse")
+
+
+def track(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
+    """Quick work stays silent, and slow work never does."""
+    said = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - said > SECONDS_BETWEEN_LINES:
+            log.info(f"{doing}: {done:,} of {total:,}")
+            said = time.monotonic()

@@ -1,0 +1,147 @@
+"""The few types that every layer passes. Sizes are (width, height) of the upright capture, in pixels."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from pycocotools import mask as coco
+
+Size = tuple[int, int]
+Box = tuple[int, int, int, int]  # x, y, width, height
+
+IGNORED = 255  # in a class mask: neither trained on nor scored
+
+
+@dataclass(frozen=True)
+class Capture:
+    path: str  # POSIX, below the study's source folder
+    id: str  # from the file's content
+    size: Size
+    group: str = ""
+    pin: str = ""  # the split that the user asked for; "fit" leaves the choice of train or val to us
+    label: str = ""  # the `label` column of captures.csv
+    mm_per_px: float | None = None
+    slices: dict[str, str] = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def batch(self) -> str:
+        return self.path.partition("/")[0] if "/" in self.path else ""
+
+
+@dataclass(frozen=True)
+class Region:
+    """Pixels of one class, perhaps in pieces or with holes, run-length coded within their box."""
+
+    name: str
+    box: Box = (0, 0, 0, 0)
+    rle: str = ""
+    area: int = 0
+    score: float | None = None
+
+    @classmethod
+    def of(cls, name: str, mask: np.ndarray, x: int = 0, y: int = 0, score: float | None = None) -> Self:
+        """`mask` is (H, W) bool, with its corner at (x, y) of the frame."""
+        rows = np.flatnonzero(mask.any(axis=1))
+        if not rows.size:
+            return cls(name)
+        mask = mask[rows[0] : rows[-1] + 1]
+        columns = np.flatnonzero(mask.any(axis=0))
+        crop = np.asfortranarray(mask[:, columns[0] : columns[-1] + 1], dtype=np.uint8)
+        box = (int(x + columns[0]), int(y + rows[0]), crop.shape[1], crop.shape[0])
+        return cls(name, box, coco.encode(crop)["counts"].decode(), int(np.count_nonzero(crop)), score)
+
+    @property
+    def mask(self) -> np.ndarray:
+        """(box height, box width) bool."""
+        if not self.area:
+            return np.zeros((0, 0), bool)
+        decoded = coco.decode({"size": [self.box[3], self.box[2]], "counts": self.rle.encode()})
+        return np.ascontiguousarray(decoded, dtype=bool)
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        x, y, width, height = self.box
+        return slice(y, y + height), slice(x, x + width)
+
+    def in_frame(self, size: Size) -> np.ndarray:
+        frame = np.zeros(size[::-1], bool)
+        frame[self.window] = self.mask
+        return frame
+
+    def named(self, name: str) -> Self:
+        return replace(self, name=name)
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if value is not None}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(**{**data, "box": tuple(data["box"])})
+
+
+@dataclass(frozen=True)
+class Label:
+    """What is in a capture, by a person or a model. With no regions it is labelled as empty."""
+
+    size: Size
+    regions: tuple[Region, ...] = ()
+    choice: str | None = None
+    ignore: Region | None = None
+    merged: bool = False  # a region is a whole class, as in a mask file, and not one object
+
+    def to_json(self) -> dict[str, Any]:
+        regions = [region.to_json() for region in self.regions]
+        data = {**vars(self), "regions": regions, "ignore": self.ignore and self.ignore.to_json()}
+        return {key: value for key, value in data.items() if value}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        regions = tuple(Region.from_json(region) for region in data.get("regions", ()))
+        ignore = Region.from_json(data["ignore"]) if "ignore" in data else None
+        return cls(tuple(data["size"]), regions, data.get("choice"), ignore, data.get("merged", False))
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One person's or one file's word on a capture. A skip has no label."""
+
+    label: Label | None
+    by: str = ""
+    at: str = ""  # ISO time
+    round: int = 0  # each request to relabel starts a new one, which outranks those before
+    trusted: bool = False  # starred as ground truth in Label Studio
+    source: str = ""  # where it came from: a file and place, or a project and annotation
+
+
+@dataclass(frozen=True)
+class Issue:
+    """A reason to look at a capture's label again. Scores run from 0 to 1, the worst."""
+
+    path: str
+    score: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: Label
+    doubt: float  # from 0, for a model that is sure, to 1
+    embedding: np.ndarray  # (D,) float32, of unit length
+    probabilities: dict[str, float] = field(default_factory=dict)
+    heat: np.ndarray | None = None  # (h, w) uint8 over the whole frame: what drove a classifier's choice
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "label": self.label.to_json(),
+            "doubt": self.doubt,
+            "embedding": self.embedding.astype("<f2").tobytes().hex(),
+            "probabilities": self.probabilities,
+            "heat": None if self.heat is None else self.heat.tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        embedding = np.frombuffer(bytes.fromhex(data["embedding"]), "<f2").astype(np.float32)
+        heat = None if data["heat"] is None else np.array(data["heat"], np.uint8)
+        return cls(Label.from_json(data["label"]), data["doubt"], embedding, data["probabilities"], heat)

@@ -1,0 +1,15 @@
+from pipeline.captures.catalog import batches_in, read_catalog
+from pipeline.names import counted
+from pipeline.progress import log
+from pipeline.workspace import Workspace
+
+
+def run(workspace: Workspace, name: str) -> None:
+    study = workspace.study(name)
+    catalog = read_catalog(batches_in(workspace.source(study)), workspace.cache)
+    catalog.save(workspace.build(study) / "captures.json")
+    log.info(
+        f"{name}: {counted(len(catalog.captures), 'capture')}, {counted(len(catalog.copies), 'set')} of near copies."
+    )
+    for path, reason in catalog.unreadable.items():
+        log.info(f"Set aside {path}: {reason}.")

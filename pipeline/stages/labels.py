@@ -1,0 +1,12 @@
+from pipeline.captures.catalog import Catalog
+from pipeline.dataset import current_labels
+from pipeline.progress import log
+from pipeline.workspace import Workspace
+
+
+def run(workspace: Workspace, name: str) -> None:
+    study = workspace.study(name)
+    catalog = Catalog.load(workspace.build(study) / "captures.json")
+    labels = current_labels(workspace, study, catalog)
+    labels.save(workspace.build(study) / "labels.json")
+    log.info(f"{name}: {len(labels.by_path):,} of {len(catalog.captures):,} captures are labelled.")

@@ -1,0 +1,15 @@
+from pipeline.inference.card import check_ready
+from pipeline.inference.packaging import package
+from pipeline.progress import log
+from pipeline.stages.readiness import reason_kept_in
+from pipeline.training_set import TrainingSet
+from pipeline.workspace import Workspace
+
+
+def run(workspace: Workspace, name: str) -> None:
+    study = workspace.study(name)
+    build = workspace.build(study)
+    with reason_kept_in(workspace.model(study)):
+        check_ready(build / "trained")
+        card = package(study, build / "trained", TrainingSet.load(build / "augmented"), workspace.model(study))
+        log.info(f"{name}: model {card.id} is in models/{name}.")

@@ -1,0 +1,24 @@
+from collections import Counter
+
+from pipeline.captures.catalog import Catalog
+from pipeline.dataset import current_split
+from pipeline.progress import log
+from pipeline.splits import SPLITS
+from pipeline.tables import write_table
+from pipeline.workspace import Workspace
+
+
+def run(workspace: Workspace, name: str) -> None:
+    study = workspace.study(name)
+    build = workspace.build(study)
+    catalog = Catalog.load(build / "captures.json")
+    split = current_split(workspace, study, catalog)
+    split.save(build / "split.json")
+    rows = [{"path": path, "group": split.groups[path], "split": side} for path, side in sorted(split.sides.items())]
+    write_table(build / "split.csv", ["path", "group", "split"], rows)
+    aside = catalog.unreadable | split.leaking | dict.fromkeys(split.excluded, "excluded by a person")
+    write_table(
+        build / "set_aside.csv", ["path", "reason"], [{"path": p, "reason": r} for p, r in sorted(aside.items())]
+    )
+    counts = Counter(split.sides.values())
+    log.info(f"{name}: " + ", ".join(f"{counts[side]:,} {side}" for side in SPLITS) + f", {len(aside):,} set aside.")

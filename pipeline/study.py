@@ -1,0 +1,174 @@
+"""A study's block in params.yaml, validated."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic_core import ErrorDetails
+
+from pipeline.errors import UserError, raise_faults
+from pipeline.names import plain
+
+Task = Literal["instances", "semantic", "classification"]
+Copies = Literal["none", "x3", "x4", "x8"]
+MODELS = ("default",)
+
+
+def _listed(value: object) -> object:
+    return [name.strip() for name in re.split("[,，]", value)] if isinstance(value, str) else value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Names = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, data: object) -> object:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
+class SplitParams(Section):
+    test: float = Field(0.2, ge=0, lt=1)
+    val: float = Field(0.15, gt=0, lt=1)
+    stratify: Names = []
+    group_by: str | None = None
+    seed: int = Field(0, ge=0)
+
+    @field_validator("group_by")
+    @classmethod
+    def _is_pattern(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"should be a regular expression ({error})") from error
+        return pattern
+
+
+class AugmentParams(Section):
+    copies: Annotated[Copies, BeforeValidator(_lower)] = "none"
+    size: int | None = Field(None, ge=32, le=8192)
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _auto(cls, size: object) -> object:
+        return None if _lower(size) == "auto" else size
+
+
+class TrainParams(Section):
+    model: str = "default"
+    steps: int = Field(1000, ge=1)
+    seed: int = Field(0, ge=0)
+
+    @field_validator("model")
+    @classmethod
+    def _is_known(cls, model: str) -> str:
+        if model not in MODELS:
+            raise ValueError(f"should be one of {', '.join(MODELS)}")
+        return model
+
+
+class LineParams(Section):
+    reject: Names = []
+
+
+class Schema(Section):
+    """What a study's labels and its model's answers are made of."""
+
+    task: Annotated[Task, BeforeValidator(_lower)]
+    classes: Names = Field(max_length=254)
+    parts: dict[str, str] = {}  # the class of a part: the class of the object that holds it
+
+    @property
+    def has_masks(self) -> bool:
+        return self.task != "classification"
+
+    @property
+    def has_objects(self) -> bool:
+        return self.task == "instances"
+
+    def class_id(self, name: str) -> int:
+        return self.classes.index(name) + 1
+
+    def class_named(self, name: str) -> str | None:
+        return name if name in self.classes else next((c for c in self.classes if plain(c) == plain(name)), None)
+
+
+class Study(Schema):
+    name: str = Field(exclude=True)
+    source: str
+    paper: Literal["areca", "jujube", "apple", "tea"] | None = None
+    split: SplitParams = SplitParams()
+    augment: AugmentParams = AugmentParams()
+    train: TrainParams = TrainParams()
+    line: LineParams = LineParams()
+
+    def label_schema(self) -> Schema:
+        return Schema(task=self.task, classes=self.classes, parts=self.parts)
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise UserError(f'"{name}" cannot name a study. Use letters, digits, "-" and "_", with no dots or spaces.')
+
+
+def parse_study(name: str, block: object) -> Study:
+    check_name(name)
+    if not isinstance(block, dict):
+        raise UserError(f"params.yaml: studies.{name} should hold keys such as source, task and classes.")
+    heading = f"params.yaml has faults in study {name}:"
+    crossed = [f"studies.{name}.{fault}" for fault in _faults_between_keys(block)]
+    try:
+        study = Study.model_validate({**block, "name": name})
+    except ValidationError as error:
+        raise_faults(heading, [f"studies.{name}.{_describe(fault)}" for fault in error.errors()] + crossed)
+        raise
+    raise_faults(heading, crossed)
+    return study
+
+
+def _describe(fault: ErrorDetails) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "missing":
+        return f"{key}: is missing"
+    section: Any = Study
+    for part in fault["loc"][: -1 if fault["type"] == "extra_forbidden" else None]:
+        fields = getattr(section, "model_fields", {})
+        section = fields[part].annotation if part in fields else None
+    keys = ", ".join(name for name in getattr(section, "model_fields", ()) if name != "name")
+    if fault["type"] == "extra_forbidden":
+        return f"{key}: is not a setting. The settings here are {keys}"
+    if fault["type"] == "model_type":
+        return f"{key}: should hold the keys {keys}, not {fault['input']!r}"
+    return f"{key}: {fault['msg'].removeprefix('Input ').removeprefix('Value error, ')}, not {fault['input']!r}"
+
+
+def _faults_between_keys(block: dict[str, Any]) -> Iterator[str]:
+    """Works on the raw block, so that these are reported together with the faults of single keys."""
+
+    def names(value: object) -> list[str]:
+        listed = _listed(value)
+        return [str(name) for name in listed] if isinstance(listed, list) else []
+
+    classes, task = names(block.get("classes")), _lower(block.get("task"))
+    known = ", ".join(classes)
+    if len({plain(name) for name in classes}) < len(classes):
+        yield f"classes: names one class twice in {known}"
+    if task in ("instances", "semantic") and "background" in map(plain, classes):
+        yield "classes: should leave out background, which is whatever has no class"
+    parts = {str(k): str(v) for k, v in block["parts"].items()} if isinstance(block.get("parts"), dict) else {}
+    if parts and task in ("semantic", "classification"):
+        yield "parts: needs task: instances"
+    for part, whole in parts.items():
+        yield from (f'parts: "{name}" is not one of {known}' for name in (part, whole) if name not in classes)
+        if whole in parts:
+            yield f'parts: "{whole}" is itself a part, and cannot hold "{part}"'
+    reject = names(block["line"].get("reject")) if isinstance(block.get("line"), dict) else []
+    yield from (f'line.reject: "{name}" is not one of {known}' for name in reject if name not in classes)

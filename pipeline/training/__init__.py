@@ -1,0 +1,1 @@
+"""Recipes, the loop and the export. Only here is torch imported."""

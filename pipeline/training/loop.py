@@ -1,0 +1,140 @@
+"""The training loop: set in steps, seeded, resumable, and keeping the best weights by `val`."""
+
+import io
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, Dataset
+
+from pipeline.errors import UserError
+from pipeline.files import write_whole
+from pipeline.progress import log
+from pipeline.training.hardware import mixed_precision
+from pipeline.training.recipe import Recipe
+
+Report = Callable[[int, dict[str, float]], None]
+CHECKS = 8
+WARM_UP_SHARE = 0.05
+WEIGHT_DECAY = 0.02
+SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_CHECKPOINTS = 30
+MOST_LOADERS = 8
+
+
+class Batches(Dataset[tuple[np.ndarray, np.ndarray]]):
+    """A step's batch follows from the seed and the step alone, whichever process makes it and whenever."""
+
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        self.recipe, self.seed = recipe, seed
+
+    def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.recipe.batch(np.random.default_rng([self.seed, step]))
+
+
+def fit(
+    network: nn.Module, recipe: Recipe, steps: int, seed: int, device: torch.device, checkpoint: Path, report: Report
+) -> None:
+    """Leaves the best weights in `network`. `checkpoint` must be particular to this data, recipe and code."""
+    optimiser = _optimiser(network, recipe)
+    peaks = [group["lr"] for group in optimiser.param_groups]
+    state: dict[str, Any] = {"step": 0, "history": [], "losses": [], "best": None}
+    if checkpoint.is_file():
+        state = torch.load(checkpoint, map_location=device, weights_only=True)
+        network.load_state_dict(state.pop("network"))
+        optimiser.load_state_dict(state.pop("optimiser"))
+        log.info(f"Resuming at step {state['step']:,}.")
+    for step, figures in state["history"]:
+        report(step, figures)
+
+    checks = {math.ceil(steps * number / CHECKS) for number in range(1, CHECKS + 1)}
+    first, started = state["step"], time.monotonic()
+    said = saved = started
+    network.train()
+    for step, (images, targets) in enumerate(_loader(recipe, seed, range(first, steps), device), first + 1):
+        for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+            group["lr"] = peak * _schedule(step, steps)
+        with mixed_precision(device):
+            logits = network(images.to(device, non_blocking=True))[0]
+        loss = recipe.loss(logits, targets.to(device, non_blocking=True))
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        optimiser.step()
+        state["losses"].append(loss.detach())
+        if step in checks:
+            report(step, _check(network, recipe, device, state, step))
+        now = time.monotonic()
+        if now - said > SECONDS_BETWEEN_LINES:
+            log.info(
+                f"step {step:,} of {steps:,}, about {(now - started) / (step - first) * (steps - step):.0f} s left"
+            )
+            said = now
+        if now - saved > SECONDS_BETWEEN_CHECKPOINTS:
+            _save(
+                {**state, "step": step, "network": network.state_dict(), "optimiser": optimiser.state_dict()},
+                checkpoint,
+            )
+            saved = now
+    network.load_state_dict(state["best"])
+
+
+def _check(
+    network: nn.Module, recipe: Recipe, device: torch.device, state: dict[str, Any], step: int
+) -> dict[str, float]:
+    with torch.no_grad(), mixed_precision(device):
+        figures = {f"val_{name}": value for name, value in recipe.validate(network.eval(), device).items()}
+    network.train()
+    figures["train_loss"] = float(torch.stack(state["losses"]).mean())
+    if not math.isfinite(figures["val_loss"]):
+        raise UserError(f"Training diverged by step {step}. Try another train.seed.")
+    if all(figures["val_loss"] <= earlier["val_loss"] for _, earlier in state["history"]):
+        state["best"] = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    state["history"].append((step, figures))
+    state["losses"] = []
+    log.info(f"step {step:,}: " + ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in figures.items()))
+    return figures
+
+
+def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, weights in network.named_parameters():
+        if weights.requires_grad:
+            rate = recipe.encoder_rate if name.startswith("encoder.") else recipe.learning_rate
+            groups.setdefault((rate, WEIGHT_DECAY if weights.ndim > 1 else 0), []).append(weights)
+    settings = [{"params": own, "lr": rate, "weight_decay": decay} for (rate, decay), own in groups.items()]
+    return torch.optim.AdamW(settings, betas=(0.9, 0.99), fused=True)
+
+
+def _schedule(step: int, steps: int) -> float:
+    return min(step / (WARM_UP_SHARE * steps), (steps - step + 1) / ((1 - WARM_UP_SHARE) * steps), 1)
+
+
+def _loader(recipe: Recipe, seed: int, steps: range, device: torch.device) -> DataLoader[Any]:
+    """On a CPU, loading takes turns with the network. A GPU is fed by other processes."""
+    workers = min(MOST_LOADERS, torch.get_num_threads() - 1) if device.type == "cuda" else 0
+    return DataLoader(
+        Batches(recipe, seed),
+        batch_size=None,
+        sampler=steps,
+        num_workers=workers,
+        pin_memory=device.type == "cuda",
+        worker_init_fn=_one_thread,
+        multiprocessing_context="spawn" if workers else None,
+    )
+
+
+def _one_thread(_: int) -> None:
+    cv2.setNumThreads(1)
+
+
+def _save(state: dict[str, Any], file: Path) -> None:
+    content = io.BytesIO()
+    torch.save(state, content)
+    write_whole(file, content.getvalue())

@@ -1,0 +1,35 @@
+"""A pretrained timm encoder that takes pixels as they are decoded."""
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from pipeline.errors import UserError
+
+
+class Encoder(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, deepest_stride: int = 32) -> None:
+        super().__init__()
+        with torch.device("meta"):
+            strides = timm.create_model(name, features_only=True).feature_info.reduction()
+        levels = [index for index, stride in enumerate(strides) if stride <= deepest_stride]
+        try:
+            self.levels = timm.create_model(name, pretrained=True, features_only=True, out_indices=levels)
+        except Exception as error:  # the hub's client, its HTTP library and the file reader share no base class
+            raise UserError(
+                f"The pretrained weights of {name} could not be had ({str(error).splitlines()[0]}). Connect to "
+                "huggingface.co once, or copy the Hugging Face cache from a machine that has them and set HF_HOME."
+            ) from error
+        self.channels: list[int] = self.levels.feature_info.channels()
+        self.strides: list[int] = self.levels.feature_info.reduction()
+        for statistic in ("mean", "std"):
+            self.register_buffer(statistic, 255 * torch.tensor(self.levels.pretrained_cfg[statistic]).view(3, 1, 1))
+
+    def normalised(self, images: Tensor) -> Tensor:
+        return (images.permute(0, 3, 1, 2).float() - self.mean) / self.std
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return list(self.levels(self.normalised(images)))

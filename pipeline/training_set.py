@@ -1,0 +1,52 @@
+"""The folder that `augment` writes and `train` reads: pixels and labels at the working size, and nothing else."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from pipeline.captures.decode import read_ids, read_image
+from pipeline.files import read_document, write_document
+from pipeline.study import Schema
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Example:
+    side: str
+    capture: str  # the id, so that renaming a file retrains nothing
+    turn: str
+    choice: str | None = None
+
+    def file(self, kind: str) -> str:
+        return f"{self.side}/{kind}/{self.capture}-{self.turn}.{'jpg' if kind == 'images' else 'png'}"
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    folder: Path
+    schema: Schema
+    size: int  # the long side of every image
+    examples: list[Example]
+
+    def side(self, name: str) -> list[Example]:
+        return [example for example in self.examples if example.side == name]
+
+    def image(self, example: Example) -> np.ndarray:
+        return read_image(self.folder / example.file("images"))[0]
+
+    def ids(self, example: Example, kind: str) -> np.ndarray:
+        return read_ids(self.folder / example.file(kind))
+
+    def save(self) -> None:
+        examples = [asdict(example) for example in self.examples]
+        write_document(
+            self.folder / MANIFEST, {"schema": self.schema.model_dump(), "size": self.size, "examples": examples}
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        data = read_document(folder / MANIFEST)
+        return cls(folder, Schema(**data["schema"]), data["size"], [Example(**e) for e in data["examples"]])

@@ -1,0 +1,72 @@
+"""Where things live in a workspace."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ruamel.yaml import YAML, YAMLError
+
+from pipeline.errors import UserError
+from pipeline.study import Study, parse_study
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | str = ".") -> Self:
+        here = Path(start).resolve()
+        for folder in (here, *here.parents):
+            if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
+                return cls(folder)
+        raise UserError(f"{here} is not in a workspace. Change to one, or make one with `packhouse init DIR`.")
+
+    @property
+    def params_file(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def private(self) -> Path:
+        """This machine's own state, outside git and DVC."""
+        return self.root / ".packhouse"
+
+    @property
+    def cache(self) -> Path:
+        return self.private / "cache"
+
+    def params(self, keep_comments: bool = False) -> dict[str, Any]:
+        yaml = YAML(typ="rt" if keep_comments else "safe")
+        yaml.preserve_quotes = True
+        try:
+            params = yaml.load(self.params_file.read_bytes())
+        except YAMLError as error:
+            raise UserError(f"params.yaml is not valid YAML: {' '.join(str(error).split())}") from error
+        if not isinstance(params, dict) or not isinstance(params.get("studies"), dict):
+            raise UserError("params.yaml needs a `studies:` mapping, which may be `studies: {}`.")
+        return params
+
+    def study_names(self) -> list[str]:
+        return [str(name) for name in self.params()["studies"]]
+
+    def study(self, name: str) -> Study:
+        blocks = {str(key): block for key, block in self.params()["studies"].items()}
+        if name not in blocks:
+            known = f"Its studies are {', '.join(blocks)}." if blocks else "Start one with `packhouse add`."
+            raise UserError(f'params.yaml has no study "{name}". {known}')
+        return parse_study(name, blocks[name])
+
+    def source(self, study: Study) -> Path:
+        return self.root / study.source
+
+    def annotations(self, study: Study) -> Path:
+        return self.root / "annotations" / study.name
+
+    def build(self, study: Study) -> Path:
+        return self.root / "build" / study.name
+
+    def model(self, study: Study) -> Path:
+        return self.root / "models" / study.name
+
+    def reports(self, study: Study) -> Path:
+        return self.root / "reports" / study.name
