@@ -25,6 +25,10 @@ class Pulled:
     answers: list[Answer] = field(default_factory=list)
     changed_after_scoring: bool = False
 
+    @property
+    def had_second_look(self) -> bool:
+        return any(answer.round and answer.label is not None for answer in self.answers)
+
 
 def read_ranks(*folders: Path) -> dict[str, Rank]:
     ranks: dict[str, Rank] = {}

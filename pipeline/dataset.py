@@ -67,6 +67,17 @@ class Dataset:
                 found.setdefault(capture.id, (capture, self.labels.by_path[capture.path]))
         return list(found.values())
 
+    def to_be_labelled(self) -> list[Capture]:
+        """One capture of each photo that nobody has answered for, whatever copies of it there are."""
+        answered = self.labels.by_path.keys() | set(self.labels.skipped)
+        photo_of = self.catalog.photo_of
+        done = {photo_of[capture.id] for capture in self.catalog.captures if capture.path in answered}
+        waiting: dict[str, Capture] = {}
+        for capture in self.catalog.captures:
+            if capture.path in self.split.sides and photo_of[capture.id] not in done:
+                waiting.setdefault(photo_of[capture.id], capture)
+        return list(waiting.values())
+
     def check_trainable(self) -> None:
         name, train, val = self.study.name, self.labelled("train"), self.labelled("val")
         push = f"`packhouse label push {name}`"

@@ -25,8 +25,8 @@ def write_whole(path: Path, content: bytes | str, mode: int = 0o666) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_document(path: Path, content: dict[str, Any], indent: int | None = None) -> None:
-    write_whole(path, json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=indent) + "\n")
+def write_document(path: Path, content: dict[str, Any], indent: int | None = None, mode: int = 0o666) -> None:
+    write_whole(path, json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=indent) + "\n", mode)
 
 
 def read_document(path: Path) -> dict[str, Any]:

@@ -60,11 +60,10 @@ def stated_group(capture: Capture, pattern: str | None) -> str:
 
 def find_groups(catalog: Catalog, pattern: str | None) -> list[list[Capture]]:
     """Captures joined by a stated group or by being copies, each set in the order of adding."""
-    photo_of = {capture_id: ids[0] for ids in catalog.copies for capture_id in ids}
     first: dict[tuple[str, str], int] = {}
     links = []
     for index, capture in enumerate(catalog.captures):
-        keys = [("photo", photo_of.get(capture.id, capture.id)), ("group", stated_group(capture, pattern))]
+        keys = [("photo", catalog.photo_of[capture.id]), ("group", stated_group(capture, pattern))]
         links += [(first.setdefault(key, index), index) for key in keys if key[1]]
     return [[catalog.captures[i] for i in members] for members in linked_sets(len(catalog.captures), links)]
 
@@ -75,7 +74,7 @@ def draw_ranks(
     """Ranks by id for the captures that have none. New groups are spread evenly within their stratum."""
     earlier: Counter[str] = Counter()
     new = defaultdict(list)
-    drawn = {}
+    drawn: dict[str, Rank] = {}
     for group in groups:
         key = f"{_first_pin(group)}/{stratum(group[0])}"
         if any(capture.id in ranks for capture in group):

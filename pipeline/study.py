@@ -36,11 +36,11 @@ class Section(BaseModel):
 
 
 class SplitParams(Section):
-    test: float = Field(0.2, ge=0, lt=1)
-    val: float = Field(0.15, gt=0, lt=1)
+    test: float = Field(default=0.2, ge=0, lt=1)
+    val: float = Field(default=0.15, gt=0, lt=1)
     stratify: Names = []
     group_by: str | None = None
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     @field_validator("group_by")
     @classmethod
@@ -54,7 +54,7 @@ class SplitParams(Section):
 
 class AugmentParams(Section):
     copies: Annotated[Copies, BeforeValidator(_lower)] = "none"
-    size: int | None = Field(None, ge=32, le=8192)
+    size: int | None = Field(default=None, ge=32, le=8192)
 
     @field_validator("size", mode="before")
     @classmethod
@@ -64,8 +64,8 @@ class AugmentParams(Section):
 
 class TrainParams(Section):
     model: str = "default"
-    steps: int = Field(1000, ge=1)
-    seed: int = Field(0, ge=0)
+    steps: int = Field(default=1000, ge=1)
+    seed: int = Field(default=0, ge=0)
 
     @field_validator("model")
     @classmethod

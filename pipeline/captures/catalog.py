@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,6 +27,11 @@ class Catalog:
     captures: list[Capture]  # in the order of their batches
     unreadable: dict[str, str]  # path: reason
     copies: list[list[str]]  # ids of different files that are one photo
+
+    @cached_property
+    def photo_of(self) -> dict[str, str]:
+        """From each capture's id to that of the first of its copies."""
+        return {c.id: c.id for c in self.captures} | {capture_id: ids[0] for ids in self.copies for capture_id in ids}
 
     def save(self, file: Path) -> None:
         write_document(file, asdict(self))

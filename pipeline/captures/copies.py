@@ -47,7 +47,8 @@ def linked_sets(count: int, links: Iterable[tuple[int, int]]) -> list[list[int]]
 
 
 def same_photo(first: np.ndarray, second: np.ndarray) -> bool:
-    a, b = first.astype(np.float32), _turned_like(second, first).astype(np.float32)
+    a: np.ndarray = first.astype(np.float32)
+    b: np.ndarray = _turned_like(second, first).astype(np.float32)
     # A copy may have been brightened a little, or have passed through another colour profile.
     gain = np.clip((a.std() + 1) / (b.std() + 1), 0.8, 1.25)
     shift = np.array(cv2.mean(a)[:3]) - gain * np.array(cv2.mean(b)[:3])

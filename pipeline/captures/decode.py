@@ -93,6 +93,15 @@ def encode(pixels: np.ndarray, suffix: str, quality: int = 95) -> bytes:
     return cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])[1].tobytes()
 
 
+def for_browser(file: Path) -> tuple[bytes, str]:
+    """The bytes and suffix of a picture that any browser shows just as we decode it: the file itself, if it is one."""
+    with opened(file) as image:
+        is_plain = image.format in ("JPEG", "PNG") and image.mode in ("RGB", "L") and not image.has_transparency_data
+        if is_plain and image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+            return file.read_bytes(), ".jpg" if image.format == "JPEG" else ".png"
+    return encode(read_image(file)[0], ".jpg"), ".jpg"
+
+
 def read_ids(path: Path) -> np.ndarray:
     """A mask that we wrote ourselves."""
     return np.asarray(cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_UNCHANGED))

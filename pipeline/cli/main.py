@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from pipeline import __version__
+from pipeline.cli import label
 from pipeline.cli.common import StudyName, comma_list, open_study
 from pipeline.errors import UserError
 from pipeline.progress import log
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(label.app, name="label")
 Out = Annotated[Path, typer.Option(help="The folder to write to.")]
 
 

@@ -11,11 +11,13 @@ from pipeline.captures.scan import list_files, photos_and_masks
 from pipeline.errors import raise_faults
 from pipeline.files import read_document, write_document
 from pipeline.labels import rules
+from pipeline.labels.agreement import describe_agreement
 from pipeline.labels.batch import Batch
 from pipeline.labels.consensus import answer_issues, choose
 from pipeline.labels.legend import LEGEND_NAME, UNNAMED, is_background
+from pipeline.labels.objects import label_digest
 from pipeline.labels.registry import read_batch
-from pipeline.records import Answer, Box, Capture, Issue, Label
+from pipeline.records import Answer, Capture, Issue, Label
 from pipeline.study import Schema, Study
 
 
@@ -24,16 +26,18 @@ class Labels:
     by_path: dict[str, Label]
     skipped: list[str]
     issues: list[Issue]
+    agreement: str = ""
 
     def save(self, file: Path) -> None:
         labels = {path: label.to_json() for path, label in self.by_path.items()}
-        write_document(file, {"labels": labels, "skipped": self.skipped, "issues": list(map(asdict, self.issues))})
+        issues = [asdict(issue) for issue in self.issues]
+        write_document(file, {"labels": labels, "skipped": self.skipped, "issues": issues, "agreement": self.agreement})
 
     @classmethod
     def load(cls, file: Path) -> Self:
         data = read_document(file)
         labels = {path: Label.from_json(label) for path, label in data["labels"].items()}
-        return cls(labels, data["skipped"], [Issue(**issue) for issue in data["issues"]])
+        return cls(labels, data["skipped"], [Issue(**issue) for issue in data["issues"]], data["agreement"])
 
 
 def open_batch(name: str, folder: Path, catalog: Catalog, schema: Schema | None) -> Batch:
@@ -65,8 +69,9 @@ def collect_labels(
     usual = rules.usual_areas(list(labels.values()), study)
     issues = [issue for path in answered for issue in answer_issues(path, answers[path])]
     issues += [issue for path, label in labels.items() for issue in rules.broken_rules(path, label, study, usual)]
-    issues += _copy_issues(catalog, by_id, labels)
-    return Labels(labels, [path for path in answered if path not in labels], list(dict.fromkeys(issues)))
+    issues += _copy_issues(catalog, labels)
+    skipped = [path for path in answered if path not in labels]
+    return Labels(labels, skipped, list(dict.fromkeys(issues)), describe_agreement(answers.values()))
 
 
 def fit_to_study(answer: Answer, study: Study, faults: list[str]) -> Answer:
@@ -103,7 +108,7 @@ def _from_batches(
             path: [fit_to_study(a, study, batch.faults) for a in own] for path, (_, own) in read_batch(batch).items()
         }
         for path, own in found.items():
-            batch.faults += _clashes(path, own)
+            batch.faults += _clashes(path, own, study)
             for twin in by_id[ids[path]]:
                 if (twin.path == path or twin.path not in found) and (choose(own) or twin.path not in answers):
                     answers[twin.path] = own
@@ -111,25 +116,22 @@ def _from_batches(
     return answers, all_faults
 
 
-def _clashes(path: str, answers: list[Answer]) -> Iterator[str]:
+def _clashes(path: str, answers: list[Answer], schema: Schema) -> Iterator[str]:
     """People's answers are weighed against each other; files that just differ cannot be."""
     first, *others = answers
     for other in others:
-        if not (other.by or other.at) and other.label and first.label and not _same(other.label, first.label):
+        if other.by or other.at or other.label is None or first.label is None:
+            continue
+        if label_digest(other.label, schema) != label_digest(first.label, schema):
             yield f"{other.source}: {first.source} labels {path} too, and differently. Keep one."
 
 
-def _same(first: Label, second: Label) -> bool:
-    def pixels(label: Label) -> list[tuple[str, Box, str]]:
-        return sorted((region.name, region.box, region.rle) for region in label.regions)
-
-    return first.choice == second.choice and pixels(first) == pixels(second)
-
-
-def _copy_issues(catalog: Catalog, by_id: Mapping[str, list[Capture]], labels: Mapping[str, Label]) -> Iterator[Issue]:
-    among_copies = {capture_id for ids in catalog.copies for capture_id in ids}
-    for ids in [*catalog.copies, *([capture_id] for capture_id in by_id if capture_id not in among_copies)]:
-        paths = [capture.path for capture_id in ids for capture in by_id[capture_id] if capture.path in labels]
+def _copy_issues(catalog: Catalog, labels: Mapping[str, Label]) -> Iterator[Issue]:
+    by_photo = defaultdict(list)
+    for capture in catalog.captures:
+        if capture.path in labels:
+            by_photo[catalog.photo_of[capture.id]].append(capture.path)
+    for paths in by_photo.values():
         for path in paths[1:]:
             if rules.copies_differ(labels[paths[0]], labels[path]):
                 yield Issue(path, 0.6, f"its copy {paths[0]} is labelled differently")

@@ -10,11 +10,10 @@ STRONG_DISAGREEMENT = 0.7
 
 
 def standing(answers: Sequence[Answer]) -> list[Answer]:
-    """Each person's last word in the last round that has a label, oldest first."""
+    """The labels of the last round that has any, oldest first."""
     labelled = [answer for answer in answers if answer.label is not None]
     last_round = max((answer.round for answer in labelled), default=0)
-    ordered = sorted((a for a in labelled if a.round == last_round), key=lambda answer: (answer.trusted, answer.at))
-    return sorted({answer.by: answer for answer in ordered}.values(), key=lambda answer: answer.at)
+    return sorted((answer for answer in labelled if answer.round == last_round), key=lambda answer: answer.at)
 
 
 def choose(answers: Sequence[Answer]) -> Label | None:

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 
 from pipeline import geometry
+from pipeline.files import digest
+from pipeline.names import plain
 from pipeline.records import IGNORED, Label, Region
 from pipeline.study import Schema
 
@@ -44,19 +46,31 @@ def separate_regions(label: Label, schema: Schema) -> list[Region]:
     return [region for item in objects_of(label, schema) for region in (item.whole, *item.parts)]
 
 
-def paint(label: Label, schema: Schema) -> tuple[np.ndarray, np.ndarray | None]:
-    """(H, W) uint8 class ids and, in a study of objects, (H, W) uint16 object ids. The smaller lies on top."""
+def paint_classes(label: Label, schema: Schema) -> np.ndarray:
+    """(H, W) uint8 class ids. Parts lie on top, and otherwise the smaller region."""
     classes = np.zeros(label.size[::-1], np.uint8)
     if label.ignore is not None:
         classes[label.ignore.window][label.ignore.mask] = IGNORED
     for region in sorted(label.regions, key=lambda region: (region.name in schema.parts, -region.area)):
         np.copyto(classes[region.window], schema.class_id(region.name), where=region.mask)
+    return classes
+
+
+def paint(label: Label, schema: Schema) -> tuple[np.ndarray, np.ndarray | None]:
+    """The class ids and, in a study of objects, (H, W) uint16 object ids."""
+    classes = paint_classes(label, schema)
     if not schema.has_objects:
         return classes, None
     ids = np.zeros(label.size[::-1], np.uint16)
     for number, item in sorted(enumerate(objects_of(label, schema), 1), key=lambda pair: -pair[1].whole.area):
         np.copyto(ids[item.whole.window], number, where=item.whole.mask)
     return classes, ids
+
+
+def label_digest(label: Label, schema: Schema) -> str:
+    """The same for two labels with the same classes and pixels, however they were stored or spelt."""
+    regions = sorted((plain(region.name), region.box, region.rle) for region in separate_regions(label, schema))
+    return digest(repr([plain(label.choice or ""), regions]))
 
 
 def touching(regions: Sequence[Region], reach: int = 2) -> list[bool]:

@@ -14,7 +14,7 @@ MOST_DEGREES = 45  # the quarter turns are the offline augmentation's to give
 
 def placement(rng: np.random.Generator, centre: np.ndarray, side: int, scale_jitter: float) -> np.ndarray:
     """A 2x3 map from an image to a crop around `centre`. Some crops are not resampled, and stay as sharp as a photo."""
-    matrix = np.eye(2)
+    matrix: np.ndarray = np.eye(2)
     if rng.random() > PLAIN_SHARE:
         scale = np.exp(rng.uniform(-scale_jitter, scale_jitter))
         matrix = cv2.getRotationMatrix2D((0, 0), rng.uniform(-MOST_DEGREES, MOST_DEGREES), scale)[:, :2]

@@ -40,7 +40,7 @@ class Batches(Dataset[tuple[np.ndarray, np.ndarray]]):
 
 def fit(
     network: nn.Module, recipe: Recipe, steps: int, seed: int, device: torch.device, checkpoint: Path, report: Report
-) -> None:
+) -> list[dict[str, float]]:
     """Leaves the best weights in `network`. `checkpoint` must be particular to this data, recipe and code."""
     optimiser = _optimiser(network, recipe)
     peaks = [group["lr"] for group in optimiser.param_groups]
@@ -83,6 +83,7 @@ def fit(
             )
             saved = now
     network.load_state_dict(state["best"])
+    return [{"step": step, **figures} for step, figures in state["history"]]
 
 
 def _check(

@@ -33,7 +33,7 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
     torch.manual_seed(params.seed)
     cv2.setNumThreads(1)  # its idle threads would fight torch's over small crops
     recipe = RECIPES[data.schema.task](data)
-    network = recipe.network().to(device, memory_format=torch.channels_last)
+    network = recipe.network().to(device).to(memory_format=torch.channels_last)
     log.info(f"Training for {params.steps:,} steps on the {device.type}, in {'bf16' if has_bf16(device) else 'fp32'}.")
     facts = recipe.prepare(network, device)
 
@@ -41,7 +41,7 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
     checkpoint = scratch / f"{digest(data_id + params.model_dump_json() + code_hash(__name__))}.pt"
     for outdated in set(scratch.glob("*.pt")) - {checkpoint}:
         outdated.unlink()
-    fit(network, recipe, params.steps, params.seed, device, checkpoint, report)
+    facts["history"] = fit(network, recipe, params.steps, params.seed, device, checkpoint, report)
 
     out.mkdir(parents=True, exist_ok=True)
     export(network, out / NETWORK)
@@ -52,7 +52,7 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
 
 def export(network: nn.Module, file: Path) -> None:
     """For one image, of any height and width that are multiples of 32."""
-    network = network.to("cpu", memory_format=torch.contiguous_format).eval()
+    network = network.cpu().to(memory_format=torch.contiguous_format).eval()
     sides = {axis: 32 * torch.export.Dim(name, min=2, max=512) for axis, name in ((1, "rows"), (2, "columns"))}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):

@@ -16,7 +16,7 @@ from pipeline.training.networks.segmenter import Segmenter
 from pipeline.training.recipe import Recipe
 from pipeline.training_set import Example, TrainingSet
 
-ENCODER, DEEPEST_STRIDE = "convnext_atto.d2_in1k", 16
+ENCODER, DEEPEST_STRIDE = "resnet18.tv_in1k", 16
 CROP, BATCH = 128, 8
 ON_OBJECT_SHARE = 0.7
 SLIDE_SHARE = 0.5

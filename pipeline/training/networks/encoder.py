@@ -1,5 +1,7 @@
 """A pretrained timm encoder that takes pixels as they are decoded."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -8,14 +10,15 @@ from pipeline.errors import UserError
 
 
 class Encoder(nn.Module):
+    levels: Any
     mean: Tensor
     std: Tensor
 
     def __init__(self, name: str, deepest_stride: int = 32) -> None:
         super().__init__()
         with torch.device("meta"):
-            strides = timm.create_model(name, features_only=True).feature_info.reduction()
-        levels = [index for index, stride in enumerate(strides) if stride <= deepest_stride]
+            outline: Any = timm.create_model(name, features_only=True)
+        levels = [index for index, stride in enumerate(outline.feature_info.reduction()) if stride <= deepest_stride]
         try:
             self.levels = timm.create_model(name, pretrained=True, features_only=True, out_indices=levels)
         except Exception as error:  # the hub's client, its HTTP library and the file reader share no base class

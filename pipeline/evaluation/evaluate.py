@@ -1,0 +1,103 @@
+"""Everything that is known about a study's model, from its stored predictions."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pipeline.dataset import Dataset
+from pipeline.evaluation import suspects
+from pipeline.evaluation.judgement import Judgement
+from pipeline.evaluation.scores import Resamples, Score, score
+from pipeline.evaluation.slices import Slices, WeakSlice, by_slice, slice_captures, weakest
+from pipeline.evaluation.tasks import Scoring, scoring_for
+from pipeline.parallel import parallel_map
+from pipeline.records import Capture, Issue, Label, Prediction
+
+
+def judge_all(
+    scoring: Scoring, labelled: Sequence[tuple[Capture, Label]], predictions: Mapping[str, Prediction]
+) -> list[Judgement]:
+    return list(parallel_map(lambda pair: scoring.judge(*pair, predictions[pair[0].id]), labelled, "Scoring"))
+
+
+@dataclass
+class Evaluation:
+    dataset: Dataset
+    predictions: Mapping[str, Prediction]  # by capture id; empty before there is a model
+    unseen: Mapping[str, Mapping[str, float]]  # by capture id: a classifier's verdict without having learnt the label
+    confirmed: Collection[str]  # ids of captures whose label has had its second look
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        return scoring_for(self.dataset.study)
+
+    @cached_property
+    def judgements(self) -> dict[str, Judgement]:
+        """By path, for every labelled capture on any side."""
+        labels = self.dataset.labels.by_path
+        pairs = [
+            (c, labels[c.path]) for c in self.dataset.catalog.captures if c.path in labels and c.id in self.predictions
+        ]
+        return {judgement.capture.path: judgement for judgement in judge_all(self.scoring, pairs, self.predictions)}
+
+    @cached_property
+    def slices(self) -> Slices:
+        return slice_captures(self.dataset.catalog.captures, self.dataset.labels.by_path, self.dataset.study)
+
+    @cached_property
+    def scores(self) -> dict[str, list[Score]]:
+        """By side. Rule: `test` is also given as it would be had nobody excluded anything from it."""
+        sides = {side: self.on(side) for side in ("test", "val")}
+        excluded = [path for path, side in self.dataset.split.excluded.items() if side == "test"]
+        if restored := [self.judgements[path] for path in excluded if path in self.judgements]:
+            sides["test_with_excluded"] = sides["test"] + restored
+        return {side: self._score(judgements) for side, judgements in sides.items() if judgements}
+
+    @cached_property
+    def slice_scores(self) -> dict[tuple[str, str], list[Score]]:
+        return {pair: self._score(members) for pair, members in by_slice(self.on("test"), self.slices).items()}
+
+    @cached_property
+    def weak_slices(self) -> list[WeakSlice]:
+        return weakest(self.on("val", "test"), self.slices, self.dataset.split.groups, self.scoring)
+
+    @cached_property
+    def confusion(self) -> list[list[int]]:
+        """On `test`: a row for each true class of `scoring.classes`."""
+        if not self.on("test"):
+            return []
+        total = Resamples(self.on("test"), self.dataset.split.groups).total()
+        return list(self.scoring.confusion(total)[..., 0].astype(int).tolist())
+
+    @cached_property
+    def poor(self) -> dict[str, str]:
+        return suspects.poor_captures(self.dataset.catalog.captures)
+
+    @cached_property
+    def label_issues(self) -> list[Issue]:
+        settled = {c.path for c in self.dataset.catalog.captures if c.id in self.confirmed}
+        issues = [*self.dataset.labels.issues, *(issue for issue in self._doubts() if issue.path not in settled)]
+        return suspects.ranked(issue for issue in issues if issue.path not in self.dataset.split.excluded)
+
+    @cached_property
+    def all_issues(self) -> list[Issue]:
+        poor = [Issue(path, suspects.POOR_CAPTURE, fault) for path, fault in self.poor.items()]
+        return suspects.ranked([*self.label_issues, *(i for i in poor if i.path not in self.dataset.split.excluded)])
+
+    def on(self, *sides: str) -> list[Judgement]:
+        return [self.judgements[c.path] for c, _ in self.dataset.labelled(*sides) if c.path in self.judgements]
+
+    def headline(self, scores: Sequence[Score]) -> Score | None:
+        return next((s for s in scores if s.metric == self.scoring.headline and not s.of_class), None)
+
+    def _score(self, judgements: Sequence[Judgement]) -> list[Score]:
+        return score(judgements, self.dataset.split.groups, self.scoring)
+
+    def _doubts(self) -> Iterator[Issue]:
+        for path, judgement in self.judgements.items():
+            prediction = self.predictions[judgement.capture.id]
+            if self.dataset.study.has_masks:
+                yield from suspects.doubted_masks(judgement, prediction, self.dataset.study)
+            else:
+                shares = self.unseen.get(judgement.capture.id, prediction.probabilities)
+                yield from suspects.doubted_class(path, self.dataset.labels.by_path[path], shares)

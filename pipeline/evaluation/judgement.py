@@ -1,0 +1,34 @@
+"""One prediction held against one label."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from pipeline.records import Capture, Region
+
+Key = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    detail: str
+    region: Region | None = None  # where to look
+
+
+@dataclass(frozen=True)
+class TrueObject:
+    region: Region
+    part_area: int
+    touches: bool
+    outcome: str  # "found", or the kind of failure
+    iou: float  # with the predicted object that fits it best
+
+
+@dataclass
+class Judgement:
+    capture: Capture
+    score: float = 1.0  # this capture's own, from 0 to 1, for sorting the worst first
+    counts: Counter[Key] = field(default_factory=Counter)  # these add up over captures
+    errors: dict[str, list[float]] = field(default_factory=dict)  # signed and relative, one an object
+    failures: list[Failure] = field(default_factory=list)
+    objects: list[TrueObject] = field(default_factory=list)

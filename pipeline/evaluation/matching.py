@@ -1,0 +1,111 @@
+"""Pairs predicted objects with true ones, and names what went wrong with each."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline import geometry
+from pipeline.evaluation.judgement import Failure, Judgement, TrueObject
+from pipeline.labels.objects import Item, objects_of, touching
+from pipeline.records import Label
+from pipeline.study import Schema
+
+KINDS = ("merged", "split", "missed", "spurious", "wrong class", "poor outline", "wrong part area")
+MATCH_IOU = 0.5
+GOOD_IOU = 0.75
+LEAST_IOU = 0.1  # below it, an object was missed and not badly outlined
+MOST_PART_ERROR = 0.15
+LEAST_SHARE = 0.02  # of the frame's largest region: in a pixel task, smaller crumbs are not worth naming
+
+
+def match(ious: np.ndarray, scores: Sequence[float]) -> dict[int, int]:
+    """True index to predicted index, as COCO does it: surest first, each takes the best true object still free."""
+    pairs: dict[int, int] = {}
+    free = ious.copy()
+    for found in np.argsort(-np.array(scores), kind="stable") if ious.size else ():
+        best = int(free[:, found].argmax())
+        if free[best, found] >= MATCH_IOU:
+            pairs[best] = int(found)
+            free[best] = 0
+    return pairs
+
+
+def judge_objects(judgement: Judgement, truth: Label, predicted: Label, schema: Schema) -> None:
+    true, found = objects_of(truth, schema), objects_of(predicted, schema)
+    true_regions = [item.whole for item in true]
+    if truth.ignore is not None:
+        ignored = geometry.overlaps([item.whole for item in found], [truth.ignore])[:, 0]
+        found = [item for item, pixels in zip(found, ignored, strict=True) if pixels < item.whole.area / 2]
+    shared = geometry.overlaps(true_regions, [item.whole for item in found])
+    true_areas, found_areas = np.array([i.whole.area for i in true])[:, None], np.array([i.whole.area for i in found])
+    ious = shared / np.maximum(true_areas + found_areas - shared, 1)
+    pairs = match(ious, [item.whole.score or 0 for item in found])
+
+    holds = shared >= true_areas / 2
+    merged = (holds & (holds.sum(axis=0) > 1)).any(axis=1)
+    fragments = (shared >= found_areas / 2) & (shared >= true_areas / 10)
+    for index, (item, touches) in enumerate(zip(true, touching(true_regions), strict=True)):
+        partner = found[pairs[index]] if index in pairs else None
+        iou = float(ious[index].max(initial=0))
+        kind, detail = _outcome(item, partner, iou, bool(merged[index]), int(fragments[index].sum()))
+        judgement.objects.append(TrueObject(item.whole, item.part_area, touches, kind, round(iou, 4)))
+        if kind != "found":
+            judgement.failures.append(Failure(kind, detail, item.whole))
+        _count(judgement, item, partner, touches, kind)
+    explained = (fragments | holds | (ious >= LEAST_IOU)).any(axis=0)
+    for item, has_cause in zip(found, explained, strict=True):
+        judgement.counts["predicted", item.whole.name] += 1
+        if not has_cause:
+            judgement.failures.append(Failure("spurious", f"a {item.whole.name} where none is labelled", item.whole))
+    matched = sum(ious[pair] for pair in pairs.items())
+    judgement.score = float(2 * matched / (len(true) + len(found))) if true or found else 1.0
+
+
+def judge_pieces(judgement: Judgement, truth: Label, predicted: Label, schema: Schema) -> None:
+    """A pixel task has no objects to merge or split, but a whole fruit can still be missed or made up."""
+    for name in schema.classes:
+        true, found = (
+            geometry.union(name, [r for r in label.regions if r.name == name]) for label in (truth, predicted)
+        )
+        allowed = geometry.union(name, [true, truth.ignore]) if truth.ignore else true
+        true_pieces, found_pieces = geometry.pieces(true), geometry.pieces(found)
+        least = LEAST_SHARE * max((piece.area for piece in true_pieces + found_pieces), default=0)
+        for piece, covered in zip(true_pieces, geometry.overlaps(true_pieces, [found])[:, 0], strict=True):
+            if piece.area >= least and (share := covered / piece.area) < GOOD_IOU:
+                kind = "missed" if share < LEAST_IOU else "poor outline"
+                judgement.failures.append(Failure(kind, f"{share:.0%} of a {name} was found", piece))
+        for piece, right in zip(found_pieces, geometry.overlaps(found_pieces, [allowed])[:, 0], strict=True):
+            if piece.area >= least and (share := right / piece.area) < GOOD_IOU:
+                kind = "spurious" if share < LEAST_IOU else "poor outline"
+                judgement.failures.append(Failure(kind, f"{share:.0%} of a predicted {name} is labelled so", piece))
+
+
+def _outcome(item: Item, partner: Item | None, iou: float, merged: bool, fragments: int) -> tuple[str, str]:
+    name = item.whole.name
+    if merged:
+        return "merged", f"a {name} was joined to its neighbour"
+    if fragments > 1:
+        return "split", f"a {name} came out in {fragments} pieces"
+    if iou < LEAST_IOU:
+        return "missed", f"a {name} was not found"
+    if partner is not None and partner.whole.name != name:
+        return "wrong class", f"a {name} was called {partner.whole.name}"
+    if partner is None or iou < GOOD_IOU:
+        return "poor outline", f"a {name} has an IoU of {iou:.2f}"
+    if abs(partner.part_area - item.part_area) > MOST_PART_ERROR * item.part_area:
+        return "wrong part area", f"a {name}'s part has {partner.part_area:,} pixels, not {item.part_area:,}"
+    return "found", ""
+
+
+def _count(judgement: Judgement, item: Item, partner: Item | None, touches: bool, kind: str) -> None:
+    counts, name = judgement.counts, item.whole.name
+    counts["true", name] += 1
+    counts["touching",] += touches
+    counts["outcome", kind] += 1
+    if partner is not None:
+        counts["matched",] += 1
+        counts["touching matched",] += touches
+        counts["matched as", name] += partner.whole.name == name
+        judgement.errors.setdefault("area", []).append(partner.whole.area / item.whole.area - 1)
+        if item.part_area:
+            judgement.errors.setdefault("part_area", []).append(partner.part_area / item.part_area - 1)

@@ -1,0 +1,65 @@
+"""Labels that are likely wrong, and captures that are poor."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from pipeline.evaluation.judgement import Judgement
+from pipeline.records import Capture, Issue, Label, Prediction
+from pipeline.study import Schema
+
+LEAST_SUSPICION = 0.3
+POOR_CAPTURE = 0.2  # below any suspicion of a label, which is the costlier fault
+BLURRED_BELOW, BLURRED_SHARE = 0.45, 0.7
+DARK_BELOW, WASHED_OUT_ABOVE = 0.15, 0.65
+
+
+def doubted_class(path: str, label: Label, shares: Mapping[str, float]) -> Iterator[Issue]:
+    """`shares` must come from a model that did not learn this label, or it would only repeat it."""
+    other = max((name for name in shares if name != label.choice), key=lambda name: shares[name])
+    suspicion = (1 + shares[other] - shares.get(str(label.choice), 0)) / 2
+    if suspicion >= LEAST_SUSPICION:
+        yield Issue(path, suspicion, f"labelled {label.choice}, but may be {other} ({shares[other]:.2f})")
+
+
+def doubted_masks(judgement: Judgement, prediction: Prediction, schema: Schema) -> Iterator[Issue]:
+    """A network that learns from small crops in few steps does not learn a wrong mask by heart: it disagrees."""
+    counts = {key[1:]: pixels for key, pixels in judgement.counts.items() if key[0] == "called"}
+    labelled = sum(pixels for (true, _), pixels in counts.items() if true in schema.classes)
+    found = sum(pixels for (_, called), pixels in counts.items() if called in schema.classes)
+    # Seeing something else is better evidence than seeing nothing, which is also how a model fails.
+    sureness = 1 - prediction.doubt if found > labelled / 20 else 0.5
+    suspicion = (1 - judgement.score) * (0.5 + 0.5 * sureness)
+    kinds = ", ".join(sorted({failure.kind for failure in judgement.failures}))
+    if suspicion >= LEAST_SUSPICION:
+        yield Issue(judgement.capture.path, suspicion, f"the model sees it otherwise ({kinds or 'outlines differ'})")
+    # One forgotten object among many hardly moves the capture's score.
+    for failure in judgement.failures:
+        if schema.has_objects and failure.kind == "spurious" and failure.region and (failure.region.score or 0) > 0.9:
+            yield Issue(judgement.capture.path, 0.5, f"the model is sure of {failure.detail}")
+
+
+def poor_captures(captures: Sequence[Capture]) -> dict[str, str]:
+    """By path. Blur is judged against the study's own captures too, as some subjects have no hard edges."""
+    usual = float(np.median([capture.measures["sharpness"] for capture in captures] or [0]))
+    poor = {}
+    for capture in captures:
+        if capture.measures["brightest"] < DARK_BELOW:
+            poor[capture.path] = "underexposed"
+        elif capture.measures["darkest"] > WASHED_OUT_ABOVE and capture.measures["brightest"] > 0.98:
+            poor[capture.path] = "overexposed"
+        elif capture.measures["sharpness"] < min(BLURRED_BELOW, BLURRED_SHARE * usual):
+            poor[capture.path] = "blurred"
+    return poor
+
+
+def ranked(issues: Iterable[Issue]) -> list[Issue]:
+    """One row a capture, worst first."""
+    by_path = defaultdict(list)
+    for issue in sorted(issues, key=lambda issue: -issue.score):
+        by_path[issue.path].append(issue)
+    return [
+        Issue(path, round(own[0].score, 4), "; ".join(dict.fromkeys(issue.reason for issue in own)))
+        for path, own in by_path.items()
+    ]

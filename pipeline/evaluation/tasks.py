@@ -1,0 +1,156 @@
+"""How each task is judged, and which figures follow from its counts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.evaluation.judgement import Failure, Judgement
+from pipeline.evaluation.matching import judge_objects, judge_pieces
+from pipeline.labels.objects import paint_classes
+from pipeline.records import IGNORED, Capture, Label, Prediction
+from pipeline.study import Schema
+
+BACKGROUND = "background"
+BETA_SQUARED = 0.3  # the tea paper's F-measure, which favours precision
+Total = Callable[..., np.ndarray]  # from the parts of a count's key to its sum in each resample
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A ratio, in each resample. `trials` is set where it is a rate of things that each succeed or fail."""
+
+    metric: str
+    of_class: str
+    values: np.ndarray
+    trials: np.ndarray | None = None
+
+
+def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return np.asarray(np.divide(above, below, out=np.full(np.shape(below), np.nan), where=below > 0))
+
+
+def rate(metric: str, of_class: str, hits: np.ndarray, trials: np.ndarray) -> Figure:
+    return Figure(metric, of_class, ratio(hits, trials), trials)
+
+
+class Scoring(ABC):
+    headline: str
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.classes = [BACKGROUND, *schema.classes] if schema.has_masks else schema.classes
+
+    @abstractmethod
+    def judge(self, capture: Capture, truth: Label, prediction: Prediction) -> Judgement: ...
+
+    @abstractmethod
+    def figures(self, total: Total) -> Iterator[Figure]: ...
+
+    def confusion(self, total: Total) -> np.ndarray:
+        """(true, predicted, resamples) counts of pixels or captures."""
+        return np.array([[total("called", true, called) for called in self.classes] for true in self.classes])
+
+
+class Classes(Scoring):
+    headline = "accuracy"
+
+    def judge(self, capture: Capture, truth: Label, prediction: Prediction) -> Judgement:
+        true, called = str(truth.choice), str(prediction.label.choice)
+        judgement = Judgement(capture, prediction.probabilities.get(true, 0.0))
+        judgement.counts["called", true, called] = 1
+        if called != true:
+            judgement.failures.append(
+                Failure(f"{true} called {called}", f"confidence {prediction.probabilities[called]:.2f}")
+            )
+        return judgement
+
+    def figures(self, total: Total) -> Iterator[Figure]:
+        matrix = self.confusion(total)
+        yield rate("accuracy", "", np.trace(matrix), matrix.sum(axis=(0, 1)))
+        for index, name in enumerate(self.classes):
+            right, true, called = matrix[index, index], matrix[index].sum(axis=0), matrix[:, index].sum(axis=0)
+            yield rate("precision", name, right, called)
+            yield rate("recall", name, right, true)
+            yield rate("f1", name, right, (true + called) / 2)
+
+
+class Pixels(Scoring):
+    headline = "dice"
+
+    def judge(self, capture: Capture, truth: Label, prediction: Prediction) -> Judgement:
+        judgement = self._judge_pixels(capture, truth, prediction.label)
+        judge_pieces(judgement, truth, prediction.label, self.schema)
+        return judgement
+
+    def figures(self, total: Total) -> Iterator[Figure]:
+        matrix = self.confusion(total)
+        right, true, called = np.diagonal(matrix).T, matrix.sum(axis=1), matrix.sum(axis=0)
+        yield from _overlap("", matrix[1:, 1:].sum(axis=(0, 1)), true[1:].sum(axis=0), called[1:].sum(axis=0))
+        yield Figure("pixel_accuracy", "", ratio(right[1:].sum(axis=0), true[1:].sum(axis=0)))
+        dice, iou = ratio(2 * right, true + called), ratio(right, true + called - right)
+        yield Figure("mean_dice", "", _mean(dice[1:]))
+        yield Figure("pixel_accuracy_with_background", "", ratio(right.sum(axis=0), true.sum(axis=0)))
+        yield Figure("mean_dice_with_background", "", _mean(dice))
+        yield Figure("mean_iou_with_background", "", _mean(iou))
+        for index, name in enumerate(self.schema.classes, 1):
+            yield from _overlap(name, right[index], true[index], called[index])
+            yield Figure("pixel_accuracy", name, ratio(right[index], true[index]))
+
+    def _judge_pixels(self, capture: Capture, truth: Label, predicted: Label) -> Judgement:
+        true, called = paint_classes(truth, self.schema), paint_classes(predicted, self.schema)
+        count = len(self.classes)
+        marked = (true | called) > 0
+        scored = marked & (true != IGNORED)
+        matrix = np.bincount(true[scored].astype(int) * count + called[scored], minlength=count**2).reshape(
+            count, count
+        )
+        matrix[0, 0] = marked.size - np.count_nonzero(marked)
+        size = matrix[1:].sum() + matrix[:, 1:].sum()
+        judgement = Judgement(capture, float(2 * np.trace(matrix[1:, 1:]) / size) if size else 1.0)
+        for row, column in np.argwhere(matrix):
+            judgement.counts["called", self.classes[row], self.classes[column]] = int(matrix[row, column])
+        return judgement
+
+
+class Objects(Pixels):
+    headline = "object_f1"
+
+    def judge(self, capture: Capture, truth: Label, prediction: Prediction) -> Judgement:
+        judgement = self._judge_pixels(capture, truth, prediction.label)
+        judge_objects(judgement, truth, prediction.label, self.schema)
+        return judgement
+
+    def figures(self, total: Total) -> Iterator[Figure]:
+        names = [name for name in self.schema.classes if name not in self.schema.parts]
+        true, found = (np.sum([total(side, name) for name in names], axis=0) for side in ("true", "predicted"))
+        yield rate("object_f1", "", total("matched"), (true + found) / 2)
+        yield rate("object_precision", "", total("matched"), found)
+        yield rate("object_recall", "", total("matched"), true)
+        yield rate("touching_found", "", total("touching matched"), total("touching"))
+        yield rate("merge_rate", "", total("outcome", "merged"), true)
+        yield rate("split_rate", "", total("outcome", "split"), true)
+        yield from super().figures(total)
+        for name in names:
+            yield rate(
+                "object_f1", name, total("matched as", name), (total("true", name) + total("predicted", name)) / 2
+            )
+
+
+def scoring_for(schema: Schema) -> Scoring:
+    tasks: dict[str, type[Scoring]] = {"instances": Objects, "semantic": Pixels, "classification": Classes}
+    return tasks[schema.task](schema)
+
+
+def _overlap(name: str, right: np.ndarray, true: np.ndarray, called: np.ndarray) -> Iterator[Figure]:
+    yield Figure("dice", name, ratio(2 * right, true + called))
+    yield Figure("iou", name, ratio(right, true + called - right))
+    yield Figure("precision", name, ratio(right, called))
+    yield Figure("recall", name, ratio(right, true))
+    yield Figure("f_measure", name, ratio((1 + BETA_SQUARED) * right, BETA_SQUARED * true + called))
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    """Over the classes that occur."""
+    return ratio(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0))

@@ -1,0 +1,1 @@
+"""What evaluation writes: tables for scripts and DVC, and a page for people."""

@@ -1,0 +1,62 @@
+from dataclasses import asdict
+from typing import Any
+
+from pipeline.annotations import read_all_pulled
+from pipeline.captures.catalog import batch_order
+from pipeline.dataset import Dataset
+from pipeline.evaluation.evaluate import Evaluation
+from pipeline.evaluation.findings import save_findings
+from pipeline.files import digest, file_digest, read_document
+from pipeline.inference.card import TRAINED, Card
+from pipeline.inference.stored import load_predictions
+from pipeline.labels.objects import label_digest
+from pipeline.progress import log
+from pipeline.report.page import write_page
+from pipeline.report.tables import write_tables
+from pipeline.summary import Summary, score_text
+from pipeline.workspace import Workspace
+
+
+def run(workspace: Workspace, name: str) -> None:
+    study = workspace.study(name)
+    build, reports, dataset = workspace.build(study), workspace.reports(study), Dataset.built(workspace, study)
+    summary = Summary.of(workspace, dataset)
+    predictions = load_predictions(build / "predictions.json")
+    trained = read_document(build / "trained" / TRAINED) if predictions else {}
+    pulled = read_all_pulled(workspace.annotations(study))
+    unseen = {
+        key: dict(zip(study.classes, shares, strict=True))
+        for key, shares in trained.get("unseen_probabilities", {}).items()
+    }
+    evaluation = Evaluation(
+        dataset, predictions, unseen, {key for key, record in pulled.items() if record.had_second_look}
+    )
+
+    waiting = summary.waiting
+    if not waiting and "test" not in evaluation.scores:
+        waiting = f"{name} has no labelled test captures yet, so it has no score to believe: label or add more."
+    about: dict[str, Any] = {
+        "data": digest("".join(file_digest(build / f"{part}.json") for part in ("captures", "labels", "split")))[:12],
+        "model": Card.load(workspace.model(study)).id if predictions else "",
+        "waiting": waiting,
+        "test_labels_changed": sum(record.changed_after_scoring for record in pulled.values()),
+    }
+    write_tables(evaluation, reports, {key: value for key, value in about.items() if value != ""})
+    write_page(evaluation, reports / "index.html", about, trained.get("history", []))
+    save_findings(evaluation, build / "findings.json")
+    summary.scores, summary.issues = _headlines(evaluation), len(evaluation.label_issues)
+    if predictions:
+        summary.scored = {capture.id: label_digest(label, study) for capture, label in dataset.labelled("test")}
+    summary.save(build / "summary.json")
+    for taken_on, score in summary.scores.items():
+        log.info(f"{name}: {score_text(score)} {taken_on}.")
+    log.info(waiting or f"The report is reports/{name}/index.html.")
+
+
+def _headlines(evaluation: Evaluation) -> dict[str, dict[str, Any]]:
+    scores = {"in test": evaluation.headline(evaluation.scores.get("test", []))}
+    batches = sorted({capture.batch for capture in evaluation.dataset.catalog.captures}, key=batch_order)
+    if len(batches) > 1:
+        newest = evaluation.slice_scores.get(("batch", batches[-1]), [])
+        scores[f"in test from the newest batch, {batches[-1]}"] = evaluation.headline(newest)
+    return {taken_on: asdict(score) for taken_on, score in scores.items() if score is not None}

@@ -1,0 +1,102 @@
+"""`packhouse status`."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+
+from pipeline.errors import UserError
+from pipeline.names import counted
+from pipeline.studio.home import URL_VARIABLE, Home
+from pipeline.study import Study
+from pipeline.summary import Summary, inputs_digest, score_text
+from pipeline.template import OUTDATED, is_outdated
+from pipeline.workspace import Workspace
+
+SECONDS_FOR_THE_REMOTE = 20
+
+
+def describe(workspace: Workspace) -> Iterator[str]:
+    if not workspace.study_names():
+        yield "There are no studies yet.\n  Next: `packhouse add STUDY FOLDER`\n"
+    for name in workspace.study_names():
+        yield name
+        try:
+            yield from (f"  {line}" for line in _study_lines(workspace, workspace.study(name)))
+        except UserError as error:
+            yield from (f"  {line}" for line in str(error).splitlines())
+        yield ""
+    if is_outdated(workspace):
+        yield OUTDATED
+    yield from _unsaved(workspace)
+
+
+def _study_lines(workspace: Workspace, study: Study) -> Iterator[str]:
+    source, file = workspace.source(study), workspace.build(study) / "summary.json"
+    if any(not tracked.with_suffix("").exists() for tracked in source.glob("*.dvc")):
+        yield "Its captures are not on this machine.\n  Next: `dvc pull`"
+        return
+    if not source.exists():
+        yield "Its captures are not there yet.\n  Next: `dvc repro`"
+        return
+    built = Summary.load(file) if file.is_file() else None
+    now = built
+    if now is None or now.inputs != inputs_digest(workspace, study):
+        from pipeline.dataset import Dataset
+
+        now = Summary.of(workspace, Dataset.current(workspace, study))
+    aside = ", ".join(f"{count} {reason}" for reason, count in now.aside.items())
+    skipped = f", {now.skipped} skipped" if now.skipped else ""
+    yield (
+        f"{counted(now.captures, 'capture')}, {now.labelled:,} labelled{skipped}, {sum(now.aside.values())} set aside"
+        + (f" ({aside})" if aside else "")
+    )
+    for taken_on, score in built.scores.items() if built else ():
+        yield f"{score_text(score)} {taken_on}" + ("" if now is built else ", before the latest changes")
+    yield f"Next: {_next_step(workspace, study, now, is_built=now is built)}"
+
+
+def _next_step(workspace: Workspace, study: Study, now: Summary, is_built: bool) -> str:
+    name = study.name
+    home = Home(workspace)
+    sent = home.waiting(study)
+    if not is_built and not now.waiting:
+        return "`dvc repro`"
+    if sent:
+        return f"label the {counted(len(sent), 'capture')} waiting in Label Studio, then `packhouse label pull {name}`"
+    if now.unlabelled:
+        start = "" if home.login() or os.environ.get(URL_VARIABLE) else "`packhouse label serve`, and beside it "
+        limit = " --limit 10" if now.waiting else ""  # a first model then draws the rest
+        return f"{start}`packhouse label push {name}{limit}`, as {counted(now.unlabelled, 'photo')} lack a label"
+    if now.waiting:
+        return now.waiting
+    issues = f", and at {counted(now.issues, 'doubtful label')}" if now.issues else ""
+    return f"`packhouse browse {name}` or reports/{name}/index.html, to look at what failed{issues}"
+
+
+def _unsaved(workspace: Workspace) -> Iterator[str]:
+    def output(*command: str, timeout: int | None = None) -> str:
+        done = subprocess.run(
+            command, cwd=workspace.root, capture_output=True, stdin=subprocess.DEVNULL, timeout=timeout
+        )
+        return done.stdout.decode(errors="replace")
+
+    branch, *changes = output("git", "status", "--porcelain", "--branch").splitlines() or [""]
+    if changes:
+        yield f"Not committed: {counted(len(changes), 'change')}. `git add -A` and `git commit` keep this state."
+    if "[ahead" in branch:
+        yield "Not pushed: commits. `git push` sends them."
+    configs = [workspace.root / ".dvc" / name for name in ("config", "config.local")]
+    if not any(file.is_file() and b"remote" in file.read_bytes() for file in configs):
+        yield "Not pushed: captures and models are on this machine alone. Name a store: `dvc remote add -d NAME URL`"
+        return
+    try:
+        states = json.loads(
+            output(sys.executable, "-m", "dvc", "status", "--cloud", "--json", timeout=SECONDS_FOR_THE_REMOTE)
+        )
+    except (subprocess.TimeoutExpired, ValueError):
+        yield "The DVC remote did not answer, so what has been pushed is not known."
+        return
+    if unpushed := sum(state == "new" for state in states.values()):
+        yield f"Not pushed: {counted(unpushed, 'file')} of data and models. `dvc push` sends them."

@@ -1,0 +1,1 @@
+"""Label Studio: running it, sending work to it, and bringing the labels back."""

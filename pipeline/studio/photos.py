@@ -1,0 +1,58 @@
+"""Gets captures to the server, in a form that a browser shows just as we decode it."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pipeline.captures.decode import for_browser
+from pipeline.files import write_whole
+from pipeline.parallel import parallel_map
+from pipeline.records import Capture
+from pipeline.studio.project import Project
+
+FOLDER = "photos"
+UPLOADS_A_REQUEST = 20
+STORAGES = "storages/localfiles/"
+
+
+def place_photos(project: Project, source: Path, captures: Sequence[Capture]) -> dict[str, str]:
+    """Each capture's address on the server, by id. Files are named by id, so no name needs quoting."""
+    if not captures:
+        return {}
+    if project.client.home is None:
+        return _upload(project, source, captures)
+    folder = project.client.home.served / FOLDER
+    names = list(parallel_map(partial(_serve_copy, source, folder), captures, "Preparing photos"))
+    if not any(
+        storage["path"] == str(folder)
+        for storage in project.client.call("GET", STORAGES, params={"project": project.id})
+    ):
+        project.client.call("POST", STORAGES, json={"project": project.id, "path": str(folder), "title": "Packhouse"})
+    return {c.id: f"/data/local-files/?d={FOLDER}/{name}" for c, name in zip(captures, names, strict=True)}
+
+
+def _serve_copy(source: Path, folder: Path, capture: Capture) -> str:
+    name, content = _photo(source, capture)
+    write_whole(folder / name, content)
+    return name
+
+
+def _photo(source: Path, capture: Capture) -> tuple[str, bytes]:
+    content, suffix = for_browser(source / capture.path)
+    return capture.id + suffix, content
+
+
+def _upload(project: Project, source: Path, captures: Sequence[Capture]) -> dict[str, str]:
+    present = _uploaded(project)
+    missing = [capture for capture in captures if capture.id not in present]
+    for start in range(0, len(missing), UPLOADS_A_REQUEST):
+        photos = parallel_map(partial(_photo, source), missing[start : start + UPLOADS_A_REQUEST], "Preparing photos")
+        files = {name: (name, content) for name, content in photos}
+        project.client.call("POST", f"projects/{project.id}/import", params={"commit_to_project": False}, files=files)
+    return _uploaded(project) if missing else present
+
+
+def _uploaded(project: Project) -> dict[str, str]:
+    uploads = project.client.call("GET", f"projects/{project.id}/file-uploads", params={"all": True})
+    names = [upload["file"].partition("?")[0].rpartition("/")[2] for upload in uploads]
+    return {Path(name).stem.rpartition("-")[2]: f"/data/upload/{project.id}/{name}" for name in names}

@@ -1,0 +1,38 @@
+"""What an annotator finds already drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pipeline.dataset import Dataset
+from pipeline.labels.formats.label_studio import write_results
+from pipeline.labels.objects import separate_regions
+from pipeline.records import Capture, Prediction
+from pipeline.studio.config import as_shown
+
+NO_MODEL = "no-model"
+
+
+@dataclass(frozen=True)
+class Prelabels:
+    dataset: Dataset
+    predictions: Mapping[str, Prediction]  # by capture id
+    version: str  # Label Studio shows only the predictions of a project's one current version
+
+    def exists(self, capture: Capture, second_look: bool) -> bool:
+        if second_look and capture.path in self.dataset.labels.by_path:
+            return True
+        # On `test`, the model would be marking its own work.
+        return capture.id in self.predictions and self.dataset.split.sides.get(capture.path) in ("train", "val")
+
+    def of(self, capture: Capture, second_look: bool) -> list[dict[str, Any]]:
+        """The present label for a second look, and otherwise the model's answer: no prediction, or one."""
+        if not self.exists(capture, second_look):
+            return []
+        study = self.dataset.study
+        label = self.dataset.labels.by_path.get(capture.path) if second_look else None
+        label = label or self.predictions[capture.id].label
+        # The model may be older than the list of classes.
+        regions = tuple(region for region in separate_regions(label, study) if region.name in study.classes)
+        label = replace(label, regions=regions, choice=label.choice if label.choice in study.classes else None)
+        return [{"model_version": self.version, "result": write_results(as_shown(label))}]

@@ -1,0 +1,66 @@
+"""A study's project on a server."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.annotations import GUIDELINES
+from pipeline.files import digest, read_document, write_document
+from pipeline.studio.client import Client
+from pipeline.studio.config import instructions, label_config
+from pipeline.study import Study
+from pipeline.workspace import Workspace
+
+KEY_FILE = "project.json"
+TITLE_LENGTH = 50
+
+
+@dataclass
+class Project:
+    client: Client
+    fields: dict[str, Any]
+
+    @property
+    def id(self) -> int:
+        return int(self.fields["id"])
+
+    @property
+    def mark(self) -> str:
+        """Tells this project's task numbers from those of one on another server, or of a lost one."""
+        return digest(f"{self.id} {self.fields['created_at']}")[:8]
+
+    @property
+    def address(self) -> str:
+        return f"{self.client.url}/projects/{self.id}/data"
+
+    def update(self, **settings: Any) -> None:
+        if changed := {name: value for name, value in settings.items() if self.fields.get(name) != value}:
+            self.fields = self.client.call("PATCH", f"projects/{self.id}/", json=changed)
+
+
+def find_project(client: Client, workspace: Workspace, study: Study) -> Project | None:
+    """By a key kept in git: clones of a workspace share a project, and other workspaces never take it for theirs."""
+    file = workspace.annotations(study) / KEY_FILE
+    projects = list(client.pages("projects/", "results", "count", include="id,description,created_at"))
+    key = read_document(file)["key"] if file.is_file() else None
+    own = [fields for fields in projects if key and key in (fields["description"] or "")]
+    return Project(client, min(own, key=lambda fields: fields["id"])) if own else None
+
+
+def prepare_project(client: Client, workspace: Workspace, study: Study) -> Project:
+    """Made if need be, and brought up to date with the study's classes and guidelines."""
+    file = workspace.annotations(study) / KEY_FILE
+    project = find_project(client, workspace, study)
+    guide = instructions(workspace.annotations(study) / GUIDELINES)
+    settings = {"label_config": label_config(study), "expert_instruction": guide, "show_instruction": bool(guide)}
+    if project is None:
+        if not file.is_file():
+            write_document(file, {"key": secrets.token_hex(8)})
+        description = f"Packhouse finds this project by its key, {read_document(file)['key']}. Leave that here."
+        about = {"title": f"{study.name} (Packhouse)"[:TITLE_LENGTH], "description": description}
+        return Project(
+            client, client.call("POST", "projects/", json={**about, **settings, "show_collab_predictions": True})
+        )
+    project.fields = client.call("GET", f"projects/{project.id}/")
+    project.update(**settings)
+    return project

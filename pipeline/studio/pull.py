@@ -1,0 +1,169 @@
+"""`packhouse label pull`.
+
+Only what a surviving task says is believed: its annotations replace those that it sent before. So deleting an
+annotation withdraws a label, and losing a task, a project or the whole server withdraws none.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from pipeline.annotations import Pulled, read_pulled, write_pulled
+from pipeline.errors import UserError, raise_faults
+from pipeline.files import digest, read_document, write_document
+from pipeline.labels.agreement import describe_agreement
+from pipeline.labels.consensus import choose
+from pipeline.labels.formats.label_studio import read_answer
+from pipeline.labels.objects import label_digest
+from pipeline.names import counted
+from pipeline.progress import log, track
+from pipeline.records import Answer
+from pipeline.studio.client import Client
+from pipeline.studio.home import Home
+from pipeline.studio.project import Project, find_project
+from pipeline.study import Study
+from pipeline.summary import Summary
+from pipeline.workspace import Workspace
+
+Task = dict[str, Any]
+TASKS_A_REQUEST = 200  # their ids must fit in an address
+LATE_COMMITS = timedelta(seconds=10)  # a change may become visible after a later one has
+PATHS_SHOWN = 5
+
+
+def pull(workspace: Workspace, study: Study) -> None:
+    home = Home(workspace)
+    project = find_project(Client.connect(home), workspace, study)
+    if project is None:
+        raise UserError(
+            f"Label Studio has no project for {study.name}, so nothing changed: `packhouse label push` makes one."
+        )
+    with FileLock(home.state(study, "lock")):
+        cursor = Cursor(home.state(study, "pulled.json"), project, workspace.annotations(study) / "labels")
+        changed = cursor.changed_tasks()
+        merger = Merger(workspace, study, project)
+        for tasks in _fetch(project, [task["id"] for task in changed]):
+            merger.merge(tasks)
+        home.save_waiting(study, home.waiting(study) - merger.answered)
+        if not merger.faults:
+            cursor.advance(changed)
+    changes = merger.changes()
+    for kind, paths in changes.items():
+        more = f" and {len(paths) - PATHS_SHOWN:,} more" if len(paths) > PATHS_SHOWN else ""
+        log.info(f"{len(paths):,} {kind}: {', '.join(paths[:PATHS_SHOWN])}{more}")
+    if agreement := describe_agreement([record.answers for record in merger.written()]):
+        log.info(f"In this pull, {agreement}")
+    raise_faults(
+        "Everything else was pulled, but these annotations cannot be read. Correct them in Label Studio:", merger.faults
+    )
+    done = (
+        f"Updated {counted(sum(map(len, changes.values())), 'capture')} in annotations/{study.name}. Next: `dvc repro`"
+    )
+    log.info(done if changes else "Nothing has changed since the last pull.")
+
+
+class Cursor:
+    """How far the last pull got. It counts only while the files are as that pull left them."""
+
+    def __init__(self, file: Path, project: Project, labels: Path) -> None:
+        self._file, self._project, self._labels = file, project, labels
+        saved = read_document(file) if file.is_file() else {}
+        self._recent: dict[str, str] = saved["recent"] if saved.get("for") == self._situation() else {}
+
+    def changed_tasks(self) -> list[Task]:
+        tasks = self._project.client.tasks(self._project.id, ("id", "updated_at"), self._since())
+        return [task for task in tasks if self._recent.get(str(task["id"])) != task["updated_at"]]
+
+    def advance(self, tasks: Sequence[Task]) -> None:
+        self._recent |= {str(task["id"]): task["updated_at"] for task in tasks}
+        write_document(self._file, {"for": self._situation(), "recent": self._recent})
+
+    def _since(self) -> str | None:
+        if not self._recent:
+            return None
+        return f"{max(map(datetime.fromisoformat, self._recent.values())) - LATE_COMMITS:%Y-%m-%dT%H:%M:%S.%f}Z"
+
+    def _situation(self) -> str:
+        files = sorted((file.name, file.stat().st_mtime_ns) for file in self._labels.glob("*.json"))
+        return digest(f"{self._project.mark} {files}")
+
+
+class Merger:
+    def __init__(self, workspace: Workspace, study: Study, project: Project) -> None:
+        self._workspace, self._study, self._mark = workspace, study, project.mark
+        self._before: dict[str, Pulled] = {}
+        self._after: dict[str, Pulled] = {}
+        self.answered: set[str] = set()
+        self.faults: list[str] = []
+
+    def merge(self, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            if {"capture", "round", "size"} <= task["data"].keys():
+                try:
+                    self._merge(task)
+                except (ValueError, KeyError, TypeError, AttributeError, UserError) as error:
+                    self.faults.append(f"task {task['id']} ({task['data'].get('path')}): {error}")
+
+    def written(self) -> list[Pulled]:
+        return list(self._after.values())
+
+    def changes(self) -> dict[str, list[str]]:
+        kinds = defaultdict(list)
+        for capture_id, after in self._after.items():
+            kinds[_kind(self._before[capture_id], after)].append(after.path)
+        return dict(kinds)
+
+    def _merge(self, task: Task) -> None:
+        data, folder = task["data"], self._workspace.annotations(self._study)
+        capture_id, origin = str(data["capture"]), f"Label Studio project {self._mark}, task {task['id']}, "
+        if not capture_id.isalnum():
+            raise ValueError("its capture id has been edited")
+        size = (int(data["size"][0]), int(data["size"][1]))
+        answers = [
+            replace(read_answer(annotation, size, f"{origin}annotation {annotation['id']}"), round=int(data["round"]))
+            for annotation in task["annotations"]
+        ]
+        if answers:
+            self.answered.add(capture_id)
+        old = read_pulled(folder, capture_id) or Pulled(data["path"])
+        kept = [answer for answer in old.answers if not answer.source.startswith(origin)]
+        if Counter(kept + answers) != Counter(old.answers):
+            new = replace(old, answers=kept + answers)
+            new.changed_after_scoring |= self._changes_scored_label(capture_id, old.answers, new.answers)
+            write_pulled(folder, capture_id, new)
+            self._before.setdefault(capture_id, old)
+            self._after[capture_id] = new
+
+    def _changes_scored_label(self, capture_id: str, old: list[Answer], new: list[Answer]) -> bool:
+        label = choose(new)
+        if capture_id not in self._scored or label == choose(old):
+            return False
+        return label is None or label_digest(label, self._study) != self._scored[capture_id]
+
+    @cached_property
+    def _scored(self) -> dict[str, str]:
+        file = self._workspace.build(self._study) / "summary.json"
+        return Summary.load(file).scored if file.is_file() else {}
+
+
+def _kind(before: Pulled, after: Pulled) -> str:
+    old, new = choose(before.answers), choose(after.answers)
+    if new is None:
+        return "withdrawn" if old is not None else "skipped" if after.answers else "no longer skipped"
+    if after.had_second_look and not before.had_second_look:
+        return "relabelled"
+    return "newly labelled" if old is None else "answered again, with the same label" if new == old else "edited"
+
+
+def _fetch(project: Project, task_ids: Sequence[int]) -> Iterator[list[Task]]:
+    starts = range(0, len(task_ids), TASKS_A_REQUEST)
+    for start in track(starts, len(starts), "Pulling, in lots"):
+        params = {"exportType": "JSON", "download_all_tasks": True, "download_resources": False}
+        ids = {"ids[]": list(task_ids[start : start + TASKS_A_REQUEST])}
+        yield project.client.call("GET", f"projects/{project.id}/export", params={**params, **ids})

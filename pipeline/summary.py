@@ -1,0 +1,68 @@
+"""What `status` needs to know about a study, small enough to read at once."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from pipeline.captures.scan import list_files
+from pipeline.errors import NotReadyError
+from pipeline.files import digest, file_digest, read_document, write_document
+from pipeline.names import counted
+from pipeline.study import Study
+from pipeline.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pipeline.dataset import Dataset
+
+
+@dataclass
+class Summary:
+    inputs: str
+    captures: int
+    labelled: int
+    unlabelled: int  # photos that could be sent to annotators
+    skipped: int
+    aside: dict[str, int]  # by reason
+    waiting: str  # why it cannot be trained
+    scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # headline scores, by what they were taken on
+    issues: int = 0
+    scored: dict[str, str] = field(default_factory=dict)  # by capture id, the digest of each test label behind them
+
+    @classmethod
+    def of(cls, workspace: Workspace, dataset: "Dataset") -> Self:
+        try:
+            dataset.check_trainable()
+            waiting = ""
+        except NotReadyError as reason:
+            waiting = str(reason)
+        catalog, labels, split = dataset.catalog, dataset.labels, dataset.split
+        aside = Counter(unreadable=len(catalog.unreadable), excluded=len(split.excluded))
+        aside["that would leak"] = len(split.leaking)
+        counts = len(catalog.captures) + len(catalog.unreadable), len(labels.by_path)
+        unlabelled = len(dataset.to_be_labelled())
+        return cls(
+            inputs_digest(workspace, dataset.study), *counts, unlabelled, len(labels.skipped), dict(+aside), waiting
+        )
+
+    def save(self, file: Path) -> None:
+        write_document(file, asdict(self))
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        return cls(**read_document(file))
+
+
+def score_text(score: dict[str, Any]) -> str:
+    interval = "" if score["low"] is None else f" ({score['low']:.3f} to {score['high']:.3f})"
+    return (
+        f"{score['metric'].replace('_', ' ')} {score['value']:.3f}{interval} on {counted(score['captures'], 'capture')}"
+    )
+
+
+def inputs_digest(workspace: Workspace, study: Study) -> str:
+    """Changes with the study's params, captures and annotations. Captures count by name and size, to be quick."""
+    source, annotations = workspace.source(study), workspace.annotations(study)
+    captures = [f"{path} {(source / path).stat().st_size}" for path in list_files(source)]
+    decided = [f"{path} {file_digest(annotations / path)}" for path in list_files(annotations) if "/" in path]
+    return digest("\n".join([study.model_dump_json(), *captures, *decided]))
