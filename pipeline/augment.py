@@ -75,7 +75,8 @@ def _write_copies(
         size = geometry.fitted(capture.size, target.size)
         painted = zip(("masks", "instances"), paint(label, target.schema), strict=True)
         layers |= {kind: geometry.resize_ids(ids, size) for kind, ids in painted if ids is not None}
-    examples = [Example(side, capture.id, turn, label.choice) for turn in turns]
+    area = int(np.count_nonzero(layers.get("masks", 0)))
+    examples = [Example(side, capture.id, turn, label.choice, area) for turn in turns]
     for example in examples:
         for kind, pixels in layers.items():
             turned = turner.apply(pixels, group_element=example.turn) if turner else pixels

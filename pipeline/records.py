@@ -23,6 +23,7 @@ class Capture:
     mm_per_px: float | None = None
     slices: dict[str, str] = field(default_factory=dict)
     measures: dict[str, float] = field(default_factory=dict)
+    browsable: bool = True  # a browser shows the file just as we decode it
 
     @property
     def batch(self) -> str:
@@ -130,6 +131,7 @@ class Prediction:
     embedding: np.ndarray  # (D,) float32, of unit length
     probabilities: dict[str, float] = field(default_factory=dict)
     heat: np.ndarray | None = None  # (h, w) uint8 over the whole frame: what drove a classifier's choice
+    decision: str | None = None  # a classifier's "pass" or "reject"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -138,10 +140,13 @@ class Prediction:
             "embedding": self.embedding.astype("<f2").tobytes().hex(),
             "probabilities": self.probabilities,
             "heat": None if self.heat is None else self.heat.tolist(),
+            "decision": self.decision,
         }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         embedding = np.frombuffer(bytes.fromhex(data["embedding"]), "<f2").astype(np.float32)
         heat = None if data["heat"] is None else np.array(data["heat"], np.uint8)
-        return cls(Label.from_json(data["label"]), data["doubt"], embedding, data["probabilities"], heat)
+        return cls(
+            Label.from_json(data["label"]), data["doubt"], embedding, data["probabilities"], heat, data["decision"]
+        )

@@ -19,6 +19,7 @@ class Example:
     capture: str  # the id, so that renaming a file retrains nothing
     turn: str
     choice: str | None = None
+    area: int = 0  # labelled pixels
 
     def file(self, kind: str) -> str:
         return f"{self.side}/{kind}/{self.capture}-{self.turn}.{'jpg' if kind == 'images' else 'png'}"

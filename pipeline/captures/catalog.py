@@ -12,7 +12,7 @@ import numpy as np
 from pipeline.cache import Cache
 from pipeline.captures import quality
 from pipeline.captures.copies import SIDE, find_copies, thumbnail
-from pipeline.captures.decode import UnreadableError, read_image, resize
+from pipeline.captures.decode import UnreadableError, browser_suffix, read_image, resize
 from pipeline.captures.scan import IMAGE_SUFFIXES, list_files, photos_and_masks, split_folder, suffix
 from pipeline.captures.sheet import SHEET_NAME, read_sheet
 from pipeline.errors import UserError
@@ -86,7 +86,7 @@ def read_catalog(batches: dict[str, Path], cache: Path) -> Catalog:
         if "reason" in facts:
             unreadable[path] = facts["reason"]
             continue
-        captures.append(Capture(path, capture_id, tuple(facts["size"]), measures=facts["measures"], **stated[path]))
+        captures.append(Capture(path, capture_id, tuple(facts.pop("size")), **facts, **stated[path]))
         thumbnails[rows.setdefault(capture_id, len(rows))] = np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE, 3)
     distinct = list(rows)
     copies = [[distinct[row] for row in members] for members in find_copies(thumbnails[: len(rows)])]
@@ -113,7 +113,7 @@ def _inspect(file: Path) -> bytes:
     except UnreadableError as error:
         return json.dumps({"reason": error.reason}).encode()
     small = resize(pixels, fitted(size, min(quality.MEASURED_AT, max(size))))
-    facts = {"size": size, "measures": quality.measure(small)}
+    facts = {"size": size, "measures": quality.measure(small), "browsable": browser_suffix(file) is not None}
     return json.dumps(facts).encode() + b"\n" + thumbnail(pixels).tobytes()
 
 

@@ -93,13 +93,18 @@ def encode(pixels: np.ndarray, suffix: str, quality: int = 95) -> bytes:
     return cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])[1].tobytes()
 
 
-def for_browser(file: Path) -> tuple[bytes, str]:
-    """The bytes and suffix of a picture that any browser shows just as we decode it: the file itself, if it is one."""
+def browser_suffix(file: Path) -> str | None:
+    """The right suffix for a file that any browser shows just as we decode it, and None for any other."""
     with opened(file) as image:
-        is_plain = image.format in ("JPEG", "PNG") and image.mode in ("RGB", "L") and not image.has_transparency_data
-        if is_plain and image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
-            return file.read_bytes(), ".jpg" if image.format == "JPEG" else ".png"
-    return encode(read_image(file)[0], ".jpg"), ".jpg"
+        if image.format not in ("JPEG", "PNG") or image.mode not in ("RGB", "L") or image.has_transparency_data:
+            return None
+        is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        return (".jpg" if image.format == "JPEG" else ".png") if is_upright else None
+
+
+def for_browser(file: Path) -> tuple[bytes, str]:
+    suffix = browser_suffix(file)
+    return (file.read_bytes(), suffix) if suffix else (encode(read_image(file)[0], ".jpg"), ".jpg")
 
 
 def read_ids(path: Path) -> np.ndarray:

@@ -42,15 +42,15 @@ class Finder:
         """The photo of a file such as labels/a.txt, masks/a.png or masks/a.jpg.png."""
         *folders, name = path_parts(label_path)
         stem = splitext(name)[0]
-        candidates = self._by_name.get(stem.casefold()) or self._by_stem.get(stem.casefold())
+        candidates = [*self._by_name.get(stem.casefold(), ()), *self._by_stem.get(stem.casefold(), ())]
         if not candidates:
             return None
         place = _without_roles(tuple(folders))
 
         def closeness(path: str) -> tuple[int, ...]:
             other, photo = _without_roles(self._parts[path][:-1]), self._parts[path][-1]
-            same_case = stem in (photo, splitext(photo)[0])
-            return other == place, _shared(other[::-1], place[::-1]), _shared(other, place), same_case
+            same_name = 2 * (stem == photo) + (stem == splitext(photo)[0])
+            return other == place, _shared(other[::-1], place[::-1]), _shared(other, place), same_name
 
         return _only_best(label_path, candidates, closeness)
 

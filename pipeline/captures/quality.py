@@ -10,8 +10,8 @@ def measure(pixels: np.ndarray) -> dict[str, float]:
     """From (H, W, 3) RGB at `MEASURED_AT` or less. Each figure runs from 0 to 1."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     share_below = np.cumsum(np.bincount(grey.ravel(), minlength=256)) / grey.size
-    darkest, brightest = np.searchsorted(share_below, [0.002, 0.998]) / 255
-    figures = {"brightness": grey.mean() / 255, "darkest": darkest, "brightest": brightest}
+    brightest = np.searchsorted(share_below, 0.998) / 255
+    figures = {"brightness": grey.mean() / 255, "brightest": brightest, "blown_out": 1 - share_below[249]}
     return {name: round(float(value), 4) for name, value in {**figures, "sharpness": _sharpness(grey)}.items()}
 
 

@@ -1,5 +1,6 @@
 import io
 import logging
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -89,6 +90,46 @@ def status() -> None:
 
 
 @app.command()
+def browse(
+    study: StudyName,
+    view: Annotated[str | None, typer.Option(help='The saved view to open, such as "touching nuts".')] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="5151 if it is free.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open the App in the web browser.")] = True,
+) -> None:
+    """Look at a study and its failures in FiftyOne."""
+    from pipeline.services import stop_on_signals
+
+    stop_on_signals()
+    opened = open_study(study)
+    log.info("Starting FiftyOne.")
+    from pipeline.browse.app import browse
+
+    browse(*opened, view, port, browser)
+
+
+@app.command()
+def relabel(study: StudyName) -> None:
+    """Act on the `relabel` and `exclude` tags set in FiftyOne."""
+    opened = open_study(study)
+    from pipeline.relabelling import relabel
+
+    relabel(*opened)
+
+
+@app.command()
+def diff(
+    study: StudyName,
+    revision: Annotated[str, typer.Argument(help="A git revision or a DVC experiment.")] = "HEAD",
+    out: Annotated[Path | None, typer.Option(help="A CSV file for every capture that changed.")] = None,
+) -> None:
+    """Compare the workspace's model with an earlier one, on the same captures."""
+    from pipeline.revisions import compare_with_revision
+
+    for line in compare_with_revision(*open_study(study), revision, out):
+        typer.echo(line)
+
+
+@app.command()
 def predict(
     study: Annotated[str, typer.Argument(help="A study, or a copy of its folder in models/.")],
     path: Annotated[Path, typer.Argument(help="A photo, or a folder of them.")],
@@ -134,6 +175,7 @@ def main() -> None:
     log.addHandler(logging.StreamHandler(sys.stdout))
     log.setLevel(logging.INFO)
     log.propagate = False
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # it asks everybody for a token
     try:
         app()
     except UserError as error:

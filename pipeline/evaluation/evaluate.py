@@ -1,17 +1,22 @@
 """Everything that is known about a study's model, from its stored predictions."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
+from pipeline.annotations import Pulled, read_all_pulled
 from pipeline.dataset import Dataset
 from pipeline.evaluation import suspects
 from pipeline.evaluation.judgement import Judgement
 from pipeline.evaluation.scores import Resamples, Score, score
 from pipeline.evaluation.slices import Slices, WeakSlice, by_slice, slice_captures, weakest
 from pipeline.evaluation.tasks import Scoring, scoring_for
+from pipeline.files import read_document
+from pipeline.inference.card import TRAINED
 from pipeline.parallel import parallel_map
 from pipeline.records import Capture, Issue, Label, Prediction
+from pipeline.workspace import Workspace
 
 
 def judge_all(
@@ -24,8 +29,14 @@ def judge_all(
 class Evaluation:
     dataset: Dataset
     predictions: Mapping[str, Prediction]  # by capture id; empty before there is a model
-    unseen: Mapping[str, Mapping[str, float]]  # by capture id: a classifier's verdict without having learnt the label
-    confirmed: Collection[str]  # ids of captures whose label has had its second look
+    trained: Mapping[str, Any]  # what training recorded
+    pulled: Mapping[str, Pulled]
+
+    @classmethod
+    def of(cls, workspace: Workspace, dataset: Dataset, predictions: Mapping[str, Prediction]) -> Self:
+        file = workspace.build(dataset.study) / "trained" / TRAINED
+        trained = read_document(file) if predictions and file.is_file() else {}
+        return cls(dataset, predictions, trained, read_all_pulled(workspace.annotations(dataset.study)))
 
     @cached_property
     def scoring(self) -> Scoring:
@@ -46,7 +57,7 @@ class Evaluation:
 
     @cached_property
     def scores(self) -> dict[str, list[Score]]:
-        """By side. Rule: `test` is also given as it would be had nobody excluded anything from it."""
+        """By side. `test` is also given as it would be had nobody excluded anything from it."""
         sides = {side: self.on(side) for side in ("test", "val")}
         excluded = [path for path, side in self.dataset.split.excluded.items() if side == "test"]
         if restored := [self.judgements[path] for path in excluded if path in self.judgements]:
@@ -75,7 +86,9 @@ class Evaluation:
 
     @cached_property
     def label_issues(self) -> list[Issue]:
-        settled = {c.path for c in self.dataset.catalog.captures if c.id in self.confirmed}
+        settled = {
+            c.path for c in self.dataset.catalog.captures if c.id in self.pulled and self.pulled[c.id].had_second_look
+        }
         issues = [*self.dataset.labels.issues, *(issue for issue in self._doubts() if issue.path not in settled)]
         return suspects.ranked(issue for issue in issues if issue.path not in self.dataset.split.excluded)
 
@@ -99,5 +112,8 @@ class Evaluation:
             if self.dataset.study.has_masks:
                 yield from suspects.doubted_masks(judgement, prediction, self.dataset.study)
             else:
-                shares = self.unseen.get(judgement.capture.id, prediction.probabilities)
+                unseen = self.trained.get("unseen_probabilities", {}).get(judgement.capture.id)
+                shares = (
+                    dict(zip(prediction.probabilities, unseen, strict=True)) if unseen else prediction.probabilities
+                )
                 yield from suspects.doubted_class(path, self.dataset.labels.by_path[path], shares)

@@ -1,11 +1,20 @@
 """What evaluation found about each capture, kept so that browsing has nothing to compute."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
+from pipeline.dataset import Dataset
+from pipeline.errors import NotReadyError
 from pipeline.evaluation.evaluate import Evaluation
-from pipeline.files import write_document
+from pipeline.evaluation.judgement import TrueObject
+from pipeline.files import read_document
+from pipeline.inference.card import Card
+from pipeline.inference.stored import load_predictions, predict_captures
+from pipeline.records import Prediction
+from pipeline.study import Study
+from pipeline.summary import Summary, inputs_digest
+from pipeline.workspace import Workspace
 
 
 def findings(evaluation: Evaluation) -> dict[str, Any]:
@@ -18,10 +27,27 @@ def findings(evaluation: Evaluation) -> dict[str, Any]:
         if judgement := evaluation.judgements.get(path):
             found["score"] = round(judgement.score, 4)
             found["failures"] = [[f.kind, f.detail, f.region and f.region.box] for f in judgement.failures]
-            found["objects"] = [{**vars(item), "region": item.region.to_json()} for item in judgement.objects]
+            found["objects"] = [_object(item) for item in judgement.objects]
+            found["errors"] = [region.to_json() for region in judgement.wrong_pixels]
         by_path[path] = found
     return {"captures": by_path, "weak_slices": [asdict(weak) for weak in evaluation.weak_slices]}
 
 
-def save_findings(evaluation: Evaluation, file: Path) -> None:
-    write_document(file, findings(evaluation))
+def latest_findings(workspace: Workspace, study: Study) -> tuple[Dataset, Mapping[str, Prediction], dict[str, Any]]:
+    """What `evaluate` stored, unless the study has changed since; then they are worked out with the model there is."""
+    build = workspace.build(study)
+    stored = [build / f"{name}.json" for name in ("summary", "findings", "predictions", "captures", "labels", "split")]
+    if all(file.is_file() for file in stored) and Summary.load(stored[0]).inputs == inputs_digest(workspace, study):
+        return Dataset.built(workspace, study), load_predictions(stored[2]), read_document(stored[1])
+    dataset, model = Dataset.current(workspace, study), workspace.model(study)
+    try:
+        usable = Card.load(model).fits(study)
+    except NotReadyError:
+        usable = False
+    predictions = predict_captures(model, dataset.source, dataset.catalog.captures, workspace.cache) if usable else {}
+    return dataset, predictions, findings(Evaluation.of(workspace, dataset, predictions))
+
+
+def _object(item: TrueObject) -> dict[str, Any]:
+    facts = {"part_area_px": item.part_area or None, "touches": item.touches, "outcome": item.outcome, "iou": item.iou}
+    return {"name": item.region.name, "box": item.region.box, "facts": facts}

@@ -31,4 +31,5 @@ class Judgement:
     counts: Counter[Key] = field(default_factory=Counter)  # these add up over captures
     errors: dict[str, list[float]] = field(default_factory=dict)  # signed and relative, one an object
     failures: list[Failure] = field(default_factory=list)
+    wrong_pixels: list[Region] = field(default_factory=list)
     objects: list[TrueObject] = field(default_factory=list)

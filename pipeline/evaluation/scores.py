@@ -35,16 +35,18 @@ class Resamples:
         draws = np.random.default_rng(seed).multinomial(self.groups, np.full(self.groups, 1 / self.groups), RESAMPLES)
         self._weights = np.vstack([np.ones(self.groups), draws])
 
-    def total(self) -> Total:
+    def total(self, weights: np.ndarray | None = None) -> Total:
+        """`weights`, (draws, groups), says how often each group counts, if not as in the resamples."""
+        weights = self._weights if weights is None else weights
         by_group: dict[Key, np.ndarray] = defaultdict(lambda: np.zeros(self.groups))
         for group, judgement in zip(self._group, self.judgements, strict=True):
             for key, count in judgement.counts.items():
                 by_group[key][group] += count
-        sums = {key: self._weights @ counts for key, counts in by_group.items()}
-        return lambda *key: sums.get(key, np.zeros(RESAMPLES + 1))
+        sums = {key: weights @ counts for key, counts in by_group.items()}
+        return lambda *key: sums.get(key, np.zeros(len(weights)))
 
     def headline(self, scoring: Scoring) -> np.ndarray:
-        return next(figure.values for figure in scoring.figures(self.total()) if figure.metric == scoring.headline)
+        return scoring.headline_of(self.total())
 
     def error_figures(self) -> Iterator[Figure]:
         for name in sorted({name for judgement in self.judgements for name in judgement.errors}):

@@ -12,7 +12,8 @@ from pipeline.study import Schema
 LEAST_SUSPICION = 0.3
 POOR_CAPTURE = 0.2  # below any suspicion of a label, which is the costlier fault
 BLURRED_BELOW, BLURRED_SHARE = 0.45, 0.7
-DARK_BELOW, WASHED_OUT_ABOVE = 0.15, 0.65
+DARK_BELOW, DARK_SHARE = 0.15, 0.2
+MORE_BLOWN_OUT = 0.35  # of the frame
 
 
 def doubted_class(path: str, label: Label, shares: Mapping[str, float]) -> Iterator[Issue]:
@@ -41,15 +42,21 @@ def doubted_masks(judgement: Judgement, prediction: Prediction, schema: Schema) 
 
 
 def poor_captures(captures: Sequence[Capture]) -> dict[str, str]:
-    """By path. Blur is judged against the study's own captures too, as some subjects have no hard edges."""
-    usual = float(np.median([capture.measures["sharpness"] for capture in captures] or [0]))
+    """By path. Judged against the study's own captures: a back-lit tray is always white, and a peach has no edges."""
+    sharpness, blown_out = (
+        np.median([c.measures[name] for c in captures] or [0]) for name in ("sharpness", "blown_out")
+    )
+    brightness = np.median([capture.measures["brightness"] for capture in captures] or [0])
     poor = {}
     for capture in captures:
-        if capture.measures["brightest"] < DARK_BELOW:
+        measures = capture.measures
+        if measures["brightest"] < DARK_BELOW or (
+            measures["brightness"] < DARK_SHARE * brightness and measures["brightest"] < 2 * DARK_BELOW
+        ):
             poor[capture.path] = "underexposed"
-        elif capture.measures["darkest"] > WASHED_OUT_ABOVE and capture.measures["brightest"] > 0.98:
+        elif measures["blown_out"] > blown_out + MORE_BLOWN_OUT:
             poor[capture.path] = "overexposed"
-        elif capture.measures["sharpness"] < min(BLURRED_BELOW, BLURRED_SHARE * usual):
+        elif measures["sharpness"] < min(BLURRED_BELOW, BLURRED_SHARE * sharpness):
             poor[capture.path] = "blurred"
     return poor
 

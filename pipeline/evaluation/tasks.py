@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.evaluation.judgement import Failure, Judgement
 from pipeline.evaluation.matching import judge_objects, judge_pieces
 from pipeline.labels.objects import paint_classes
-from pipeline.records import IGNORED, Capture, Label, Prediction
+from pipeline.records import IGNORED, Capture, Label, Prediction, Region
 from pipeline.study import Schema
 
 BACKGROUND = "background"
@@ -47,6 +47,9 @@ class Scoring(ABC):
 
     @abstractmethod
     def figures(self, total: Total) -> Iterator[Figure]: ...
+
+    def headline_of(self, total: Total) -> np.ndarray:
+        return next(figure.values for figure in self.figures(total) if figure.metric == self.headline)
 
     def confusion(self, total: Total) -> np.ndarray:
         """(true, predicted, resamples) counts of pixels or captures."""
@@ -109,6 +112,8 @@ class Pixels(Scoring):
         matrix[0, 0] = marked.size - np.count_nonzero(marked)
         size = matrix[1:].sum() + matrix[:, 1:].sum()
         judgement = Judgement(capture, float(2 * np.trace(matrix[1:, 1:]) / size) if size else 1.0)
+        if (wrong := Region.of("error", scored & (true != called))).area:
+            judgement.wrong_pixels.append(wrong)
         for row, column in np.argwhere(matrix):
             judgement.counts["called", self.classes[row], self.classes[column]] = int(matrix[row, column])
         return judgement

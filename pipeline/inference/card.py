@@ -28,6 +28,10 @@ class Card(Schema):
     temperature: float = 1.0
     made_with: dict[str, Any] = {}
 
+    def fits(self, schema: Schema) -> bool:
+        """Whether the model's answers still make sense in a study whose params may have changed."""
+        return (self.task, self.parts) == (schema.task, schema.parts) and set(self.classes) <= set(schema.classes)
+
     def save(self, folder: Path) -> None:
         write_document(folder / CARD, self.model_dump(), indent=1)
 

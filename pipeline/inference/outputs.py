@@ -51,8 +51,8 @@ def _predict_one(predictor: Predictor, folder: Path, out: Path, path: str) -> tu
         return {"path": path, "decision": "review", "error": error.reason}, []
     if not card.has_masks:
         choice = str(prediction.label.choice)
-        decision = "reject" if choice in card.reject else "pass"
-        return {"path": path, "label": choice, "confidence": prediction.probabilities[choice], "decision": decision}, []
+        confidence = prediction.probabilities[choice]
+        return {"path": path, "label": choice, "confidence": confidence, "decision": prediction.decision}, []
     write_masks(prediction.label, card, out, path)
     rows = [{"path": path, **row} for row in _object_rows(prediction, card)]
     return {"path": path, "objects": len(rows)}, rows

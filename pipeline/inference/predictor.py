@@ -63,6 +63,7 @@ def _classify(card: Card, network: Network, frame: np.ndarray, size: Size) -> Pr
         embedding=_unit(outputs["embedding"]),
         probabilities=dict(zip(card.classes, shares.tolist(), strict=True)),
         heat=(255 * heat / max(heat.max(), 1e-9)).astype(np.uint8),
+        decision="reject" if card.classes[best] in card.reject else "pass",
     )
 
 

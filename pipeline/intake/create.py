@@ -1,5 +1,6 @@
 """`packhouse init`."""
 
+import logging
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,6 +14,8 @@ from pipeline.files import write_whole
 from pipeline.progress import log
 from pipeline.template import is_outdated, template
 from pipeline.workspace import Workspace
+
+logging.getLogger("dvc").setLevel(logging.WARNING)  # its hints would bury ours
 
 
 def create_workspace(folder: Path, samples: bool = False, remote: str | None = None) -> Workspace:

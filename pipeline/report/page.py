@@ -30,7 +30,7 @@ class Picture:
     caption: str
 
 
-def write_page(evaluation: Evaluation, file: Path, about: dict[str, Any], history: Sequence[dict[str, float]]) -> None:
+def write_page(evaluation: Evaluation, file: Path, about: dict[str, Any]) -> None:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(figure=_figure, words=lambda name: name.replace("_", " "))
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
@@ -47,7 +47,7 @@ def write_page(evaluation: Evaluation, file: Path, about: dict[str, Any], histor
         balance=_balance(evaluation),
         copies=_copy_count(evaluation),
         scores={side: {(s.metric, s.of_class): s for s in own} for side, own in evaluation.scores.items()},
-        charts=_charts(history),
+        charts=_charts(evaluation.trained.get("history", [])),
         galleries=_galleries(evaluation),
         suspects=_suspects(evaluation),
     )
@@ -76,14 +76,15 @@ def _copy_count(evaluation: Evaluation) -> int:
 
 def _charts(history: Sequence[dict[str, float]]) -> list[dict[str, Any]]:
     charts = []
-    names = [name for name in (history[0] if history else ()) if name != "step"]
+    names = [name for name in (history[-1] if history else ()) if name != "step"]
     for shown in ([n for n in names if n.endswith("loss")], [n for n in names if not n.endswith("loss")]):
-        if values := [row[name] for row in history for name in shown]:
+        if values := [row[name] for row in history for name in shown if name in row]:
             low, high, last = min(values), max(max(values), min(values) + 0.01), history[-1]["step"]
             lines = {
                 name: " ".join(
                     f"{CHART_WIDTH * row['step'] / last:.1f},{CHART_HEIGHT * (high - row[name]) / (high - low):.1f}"
                     for row in history
+                    if name in row
                 )
                 for name in shown
             }

@@ -1,13 +1,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from pipeline.annotations import read_all_pulled
 from pipeline.captures.catalog import batch_order
 from pipeline.dataset import Dataset
 from pipeline.evaluation.evaluate import Evaluation
-from pipeline.evaluation.findings import save_findings
-from pipeline.files import digest, file_digest, read_document
-from pipeline.inference.card import TRAINED, Card
+from pipeline.evaluation.findings import findings
+from pipeline.files import digest, file_digest, write_document
+from pipeline.inference.card import Card
 from pipeline.inference.stored import load_predictions
 from pipeline.labels.objects import label_digest
 from pipeline.progress import log
@@ -22,15 +21,7 @@ def run(workspace: Workspace, name: str) -> None:
     build, reports, dataset = workspace.build(study), workspace.reports(study), Dataset.built(workspace, study)
     summary = Summary.of(workspace, dataset)
     predictions = load_predictions(build / "predictions.json")
-    trained = read_document(build / "trained" / TRAINED) if predictions else {}
-    pulled = read_all_pulled(workspace.annotations(study))
-    unseen = {
-        key: dict(zip(study.classes, shares, strict=True))
-        for key, shares in trained.get("unseen_probabilities", {}).items()
-    }
-    evaluation = Evaluation(
-        dataset, predictions, unseen, {key for key, record in pulled.items() if record.had_second_look}
-    )
+    evaluation = Evaluation.of(workspace, dataset, predictions)
 
     waiting = summary.waiting
     if not waiting and "test" not in evaluation.scores:
@@ -39,11 +30,11 @@ def run(workspace: Workspace, name: str) -> None:
         "data": digest("".join(file_digest(build / f"{part}.json") for part in ("captures", "labels", "split")))[:12],
         "model": Card.load(workspace.model(study)).id if predictions else "",
         "waiting": waiting,
-        "test_labels_changed": sum(record.changed_after_scoring for record in pulled.values()),
+        "test_labels_changed": sum(record.changed_after_scoring for record in evaluation.pulled.values()),
     }
     write_tables(evaluation, reports, {key: value for key, value in about.items() if value != ""})
-    write_page(evaluation, reports / "index.html", about, trained.get("history", []))
-    save_findings(evaluation, build / "findings.json")
+    write_page(evaluation, reports / "index.html", about)
+    write_document(build / "findings.json", findings(evaluation))
     summary.scores, summary.issues = _headlines(evaluation), len(evaluation.label_issues)
     if predictions:
         summary.scored = {capture.id: label_digest(label, study) for capture, label in dataset.labelled("test")}

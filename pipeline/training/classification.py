@@ -24,6 +24,7 @@ FOLDS = 5
 
 class Classification(Recipe):
     learning_rate, encoder_rate = 1e-3, 2e-4
+    starts_useful = True
 
     def __init__(self, data: TrainingSet) -> None:
         super().__init__(data)

@@ -21,7 +21,7 @@ from pipeline.training.recipe import Recipe
 
 Report = Callable[[int, dict[str, float]], None]
 CHECKS = 8
-WARM_UP_SHARE = 0.05
+WARM_UP_SHARE, LEAST_WARM_UP = 0.05, 20
 WEIGHT_DECAY = 0.02
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BETWEEN_CHECKPOINTS = 30
@@ -53,6 +53,8 @@ def fit(
     for step, figures in state["history"]:
         report(step, figures)
 
+    if recipe.starts_useful and not state["history"]:
+        report(0, _check(network, recipe, device, state, 0))
     checks = {math.ceil(steps * number / CHECKS) for number in range(1, CHECKS + 1)}
     first, started = state["step"], time.monotonic()
     said = saved = started
@@ -71,7 +73,7 @@ def fit(
         if step in checks:
             report(step, _check(network, recipe, device, state, step))
         now = time.monotonic()
-        if now - said > SECONDS_BETWEEN_LINES:
+        if now - said > SECONDS_BETWEEN_LINES and step < steps:
             log.info(
                 f"step {step:,} of {steps:,}, about {(now - started) / (step - first) * (steps - step):.0f} s left"
             )
@@ -92,7 +94,8 @@ def _check(
     with torch.no_grad(), mixed_precision(device):
         figures = {f"val_{name}": value for name, value in recipe.validate(network.eval(), device).items()}
     network.train()
-    figures["train_loss"] = float(torch.stack(state["losses"]).mean())
+    if state["losses"]:
+        figures["train_loss"] = float(torch.stack(state["losses"]).mean())
     if not math.isfinite(figures["val_loss"]):
         raise UserError(f"Training diverged by step {step}. Try another train.seed.")
     if all(figures["val_loss"] <= earlier["val_loss"] for _, earlier in state["history"]):
@@ -114,7 +117,7 @@ def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
 
 
 def _schedule(step: int, steps: int) -> float:
-    return min(step / (WARM_UP_SHARE * steps), (steps - step + 1) / ((1 - WARM_UP_SHARE) * steps), 1)
+    return min(step / max(LEAST_WARM_UP, WARM_UP_SHARE * steps), (steps - step + 1) / ((1 - WARM_UP_SHARE) * steps), 1)
 
 
 def _loader(recipe: Recipe, seed: int, steps: range, device: torch.device) -> DataLoader[Any]:

@@ -13,6 +13,7 @@ from pipeline.training_set import TrainingSet
 class Recipe(ABC):
     learning_rate: float
     encoder_rate: float
+    starts_useful = False  # then the weights after `prepare` compete with the checkpoints
 
     def __init__(self, data: TrainingSet) -> None:
         self.data = data

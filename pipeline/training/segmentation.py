@@ -17,11 +17,11 @@ from pipeline.training.recipe import Recipe
 from pipeline.training_set import Example, TrainingSet
 
 ENCODER, DEEPEST_STRIDE = "resnet18.tv_in1k", 16
+FROZEN = ("conv1", "bn1", "layer1")
 CROP, BATCH = 128, 8
 ON_OBJECT_SHARE = 0.7
 SLIDE_SHARE = 0.5
 CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
-DICE_WEIGHT = 1.0
 MOST_BYTES_KEPT = 1 << 30
 MOST_VAL_PIXELS = 8_000_000
 POINTS_AN_IMAGE = 256
@@ -44,13 +44,20 @@ class Segmentation(Recipe):
         self._classes = len(data.schema.classes) + 1
         self._kept: dict[Example, Loaded] = {}
         self._bytes_kept = 0
+        # Between drawing by capture and by labelled pixel. Empty captures are drawn too.
+        areas = np.array([example.area for example in self._train], float)
+        weights = np.sqrt(areas + 0.1 * areas.mean() + 1)
+        self._chances = weights / weights.sum()
 
     def network(self) -> nn.Module:
-        return Segmenter(Encoder(ENCODER, DEEPEST_STRIDE), self._classes + self.data.schema.has_objects)
+        encoder = Encoder(ENCODER, DEEPEST_STRIDE)
+        encoder.freeze(*FROZEN)
+        return Segmenter(encoder, self._classes + self.data.schema.has_objects)
 
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         pairs = [
-            self._crop(self._load(self._train[index]), rng) for index in rng.integers(len(self._train), size=BATCH)
+            self._crop(self._load(self._train[index]), rng)
+            for index in rng.choice(len(self._train), BATCH, p=self._chances)
         ]
         return np.stack([image for image, _ in pairs]), np.stack([target for _, target in pairs])
 
@@ -140,4 +147,4 @@ def cores(objects: np.ndarray) -> np.ndarray:
 def _loss_from(sums: Tensor) -> Tensor:
     entropy, pixels, overlap, size = sums
     dice = (2 * overlap + 1) / (size + 1)
-    return entropy[0] / pixels[0].clamp(min=1) + DICE_WEIGHT * (1 - dice).mean()
+    return entropy[0] / pixels[0].clamp(min=1) + (1 - dice).mean()

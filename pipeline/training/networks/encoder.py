@@ -31,8 +31,20 @@ class Encoder(nn.Module):
         for statistic in ("mean", "std"):
             self.register_buffer(statistic, 255 * torch.tensor(self.levels.pretrained_cfg[statistic]).view(3, 1, 1))
 
-    def normalised(self, images: Tensor) -> Tensor:
-        return (images.permute(0, 3, 1, 2).float() - self.mean) / self.std
-
     def forward(self, images: Tensor) -> list[Tensor]:
-        return list(self.levels(self.normalised(images)))
+        return list(self.levels((images.permute(0, 3, 1, 2).float() - self.mean) / self.std))
+
+    def freeze(self, *names: str) -> None:
+        """Early layers see edges and colours well as they are, and their large maps make them the dearest to train."""
+        convolution = ""
+        for name, layer in list(self.levels.named_modules()):
+            if name.partition(".")[0] not in names:
+                continue
+            if isinstance(layer, nn.Conv2d):
+                convolution = name
+            elif isinstance(layer, nn.BatchNorm2d):
+                fused = nn.utils.fuse_conv_bn_eval(self.levels.get_submodule(convolution).eval(), layer.eval())
+                self.levels.set_submodule(convolution, fused)
+                self.levels.set_submodule(name, nn.Identity())
+        for name in names:
+            self.levels.get_submodule(name).requires_grad_(False)

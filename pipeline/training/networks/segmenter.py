@@ -6,11 +6,10 @@ from torch.nn import functional
 from pipeline.training.networks.encoder import Encoder
 
 WIDTHS = {32: 128, 16: 96, 8: 64, 4: 32, 2: 16}  # of the decoder, by stride
-DETAIL = True
 
 
-def block(channels_in: int, channels_out: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(channels_in, channels_out, kernel, stride, (kernel - 1) // 2, bias=False)
+def block(channels_in: int, channels_out: int, kernel: int = 3) -> nn.Sequential:
+    convolution = nn.Conv2d(channels_in, channels_out, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(channels_out), nn.ReLU(inplace=True))
 
 
@@ -20,11 +19,7 @@ class Segmenter(nn.Module):
     def __init__(self, encoder: Encoder, channels_out: int) -> None:
         super().__init__()
         self.encoder = encoder
-        channels, strides = list(encoder.channels), list(encoder.strides)
-        # An encoder that starts at stride 4 has lost the fine edges, which one convolution on the image restores.
-        self.detail = block(3, WIDTHS[2], 4, 2) if strides[0] > 2 and DETAIL else None
-        if self.detail is not None:
-            channels, strides = [WIDTHS[2], *channels], [2, *strides]
+        channels, strides = encoder.channels, encoder.strides
         widths = [WIDTHS[stride] for stride in strides]
         self.top = block(channels[-1], widths[-1], 1)
         self.narrow = nn.ModuleList(nn.Conv2d(above, own, 1) for own, above in zip(widths, widths[1:], strict=False))
@@ -34,12 +29,10 @@ class Segmenter(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         levels = self.encoder(images)
-        if self.detail is not None:
-            levels.insert(0, self.detail(self.encoder.normalised(images)))
         features = self.top(levels[-1])
         for index in reversed(range(len(self.mix))):
             above = functional.interpolate(self.narrow[index](features), scale_factor=2.0)
             features = self.mix[index](above + self.side[index](levels[index]))
-        scale = float(min(self.encoder.strides[0], 2 if self.detail is not None else 4))
+        scale = float(self.encoder.strides[0])
         logits = functional.interpolate(self.head(features).float().contiguous(), scale_factor=scale, mode="bilinear")
         return logits, levels[-1].mean((2, 3))

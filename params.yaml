@@ -1,0 +1,52 @@
+# One block a study; `packhouse add` writes a new one. Run `dvc repro` after a change.
+#
+#   task      instances (separate objects), semantic (pixels) or classification (whole photos)
+#   parts     {cavity: shell} says that a cavity lies in a shell
+#   split     test: the share held out. val: the share of the rest that does all choosing.
+#             stratify: columns of captures.csv. group_by: a pattern that finds the fruit in a file's name.
+#   augment   copies: none, x3 (mirror, left, right), x4 (quarter turns) or x8 (those and their mirrors).
+#             size: the long side to work at, or auto to suit the objects
+#   train     more steps take longer and usually score higher
+#   line      reject: the classes that must not pass
+studies:
+  areca:
+    source: data/samples/areca
+    paper: areca
+    task: instances
+    classes: [shell, cavity]
+    parts: {cavity: shell}
+    split: {test: 0.1, val: 0.15, stratify: [], seed: 0}
+    augment: {copies: x4, size: auto}
+    train: {model: default, steps: 400, seed: 0}
+  jujube:
+    source: data/samples/jujube
+    paper: jujube
+    task: classification
+    classes: [normal, stem, defect]
+    split: {test: 0.2, val: 0.15, stratify: [], seed: 0}
+    augment: {copies: x8, size: auto}
+    train: {model: default, steps: 100, seed: 0}
+    line: {reject: [defect]}
+  apple:
+    source: data/samples/apple
+    paper: apple
+    task: semantic
+    classes: [apple]
+    split: {test: 0.3333, val: 0.15, stratify: [light, colour], seed: 0}
+    augment: {copies: none, size: auto}
+    train: {model: default, steps: 300, seed: 0}
+  tea:
+    source: data/samples/tea
+    paper: tea
+    task: semantic
+    classes: [bud]
+    split: {test: 0.3, val: 0.15, stratify: [time], seed: 0}
+    augment: {copies: x3, size: auto}
+    train: {model: default, steps: 300, seed: 0}
+
+# Rendered stand-ins, for trying things out. Their scores say nothing about real produce.
+samples:
+  areca: {captures: 100, seed: 0}
+  jujube: {captures: 240, seed: 0}
+  apple: {captures: 60, seed: 0}
+  tea: {captures: 60, seed: 0}

@@ -1,0 +1,68 @@
+"""`packhouse browse`."""
+
+import logging
+import re
+import time
+import webbrowser
+from contextlib import suppress
+
+import fiftyone as fo
+
+from pipeline.browse.sync import sync
+from pipeline.browse.tags import keep_tags
+from pipeline.errors import UserError
+from pipeline.names import plain
+from pipeline.progress import log
+from pipeline.services import LOOPBACK, claim_port
+from pipeline.study import Study
+from pipeline.workspace import Workspace
+
+USUAL_PORT = 5151
+SECONDS_BETWEEN_COPIES = 30
+
+
+def browse(workspace: Workspace, study: Study, view: str | None, port: int | None, open_browser: bool) -> None:
+    """Runs until it is interrupted."""
+    port = claim_port(port) if port else _some_port()
+    dataset = sync(workspace, study)
+    chosen = _view_named(dataset, view) if view else None
+    if view is None and dataset.count("score"):
+        chosen = "worst captures"
+    logging.getLogger("fiftyone").setLevel(logging.WARNING)
+    shown = dataset.load_saved_view(chosen) if chosen else dataset
+    session = fo.launch_app(shown, address=LOOPBACK, port=port, remote=True)
+    address = f"http://{LOOPBACK}:{port}/datasets/{dataset.slug}"
+    address += f"?view={fo.core.utils.to_slug(chosen)}" if chosen else ""
+    with suppress(KeyboardInterrupt):
+        log.info(f"Views: {', '.join(dataset.list_saved_views())}")
+        log.info(
+            f"Tag samples `relabel` or `exclude`, then run `packhouse relabel {study.name}`. Ctrl+C stops the App."
+        )
+        log.info(f"FiftyOne is at {address}")
+        if open_browser:
+            webbrowser.open(address)
+        while True:
+            time.sleep(SECONDS_BETWEEN_COPIES)
+            keep_tags(workspace, study, dataset)
+    with suppress(Exception):  # Ctrl+C may have reached the database first, which has the tags on disk too
+        keep_tags(workspace, study, dataset)
+    session.close()
+
+
+def _some_port() -> int:
+    """FiftyOne would silently take over another App on its port."""
+    try:
+        return claim_port(USUAL_PORT)
+    except UserError:
+        return claim_port()
+
+
+def _view_named(dataset: fo.Dataset, name: str) -> str:
+    def loosely(text: str) -> str:
+        return plain(re.sub(r" \(\d+\)$", "", text).replace("-", " "))
+
+    names: list[str] = dataset.list_saved_views()
+    found = name if name in names else next((saved for saved in names if loosely(saved) == loosely(name)), None)
+    if found is None:
+        raise UserError(f'There is no view "{name}". The views are: {", ".join(names)}.')
+    return found

@@ -1,0 +1,126 @@
+"""Brings a study's FiftyOne dataset up to date."""
+
+import random
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+import fiftyone as fo
+import numpy as np
+from filelock import FileLock
+from pymongo import InsertOne, UpdateOne
+
+from pipeline.browse.appearance import declare_fields, set_appearance
+from pipeline.browse.database import ensure_database
+from pipeline.browse.documents import Documents, field_name
+from pipeline.browse.tags import collection, keep_tags
+from pipeline.browse.views import views
+from pipeline.code_hash import code_hash
+from pipeline.dataset import Dataset
+from pipeline.evaluation.findings import latest_findings
+from pipeline.files import digest, file_digest
+from pipeline.inference.card import CARD
+from pipeline.progress import log, track
+from pipeline.records import Prediction
+from pipeline.study import Study
+from pipeline.summary import inputs_digest
+from pipeline.workspace import Workspace
+
+SIMILARITY = "similar"
+SAMPLES_A_WRITE = 500
+
+
+def sync(workspace: Workspace, study: Study) -> fo.Dataset:
+    ensure_database()
+    # The database is shared by all of a user's workspaces.
+    name = f"{study.name}-{digest(f'{workspace.root}/{study.name}')[:8]}"
+    with FileLock(workspace.private / "browse.lock"):
+        dataset = fo.load_dataset(name) if fo.dataset_exists(name) else fo.Dataset(name, persistent=True)
+        dataset.reload()
+        tags = keep_tags(workspace, study, dataset)
+        state = _state(workspace, study)
+        if (
+            dataset.info.get("state") == state
+            and dataset.info.get("captures") == len(dataset)
+            and workspace.cache.exists()
+        ):
+            return dataset
+        log.info(f"Loading {study.name} into FiftyOne.")
+        data, predictions, findings = latest_findings(workspace, study)
+        columns = sorted({column for found in findings["captures"].values() for column in found["slices"]})
+        declare_fields(dataset, study, [field_name(column) for column in columns])
+        documents = Documents(data, predictions, findings["captures"], workspace.cache / "pictures")
+        _write_samples(dataset, documents, tags, [field_name(column) for column in columns])
+        set_appearance(dataset, study)
+        _save_views(dataset, data, findings)
+        _index_similarity(dataset, documents, predictions)
+        dataset.info |= {"state": state, "captures": len(data.catalog.captures)}
+        dataset.save()
+        dataset.reload()
+    return dataset
+
+
+def _state(workspace: Workspace, study: Study) -> str:
+    built = [workspace.model(study) / CARD, workspace.build(study) / "findings.json"]
+    parts = [inputs_digest(workspace, study), code_hash(__name__), *(file_digest(f) for f in built if f.is_file())]
+    return digest(" ".join(parts))
+
+
+def _write_samples(
+    dataset: fo.Dataset, documents: Documents, tags: Mapping[str, list[str]], columns: list[str]
+) -> None:
+    """Samples that are there are updated in place, which leaves their tags and any fields of the user's own."""
+    samples, now = collection(dataset), datetime.now(UTC)
+    identified = dict(documents.identified())
+    present = {sample["_id"] for sample in samples.find({}, {"_id": 1})}
+    samples.delete_many({"_id": {"$in": list(present - identified.keys())}})
+    shared = {"_media_type": "image", "_dataset_id": dataset._doc.id, "created_at": now}
+
+    def write(sample_id: Any) -> Any:
+        capture = identified[sample_id]
+        document = {**dict.fromkeys(columns), **documents.of(capture), "last_modified_at": now}
+        if sample_id in present:
+            return UpdateOne({"_id": sample_id}, {"$set": document})
+        rand = 0.999 + random.Random(capture.id).random() / 1000  # FiftyOne shuffles by this, and expects that range
+        return InsertOne({"_id": sample_id, "tags": tags.get(capture.id, []), "_rand": rand, **shared, **document})
+
+    writes = map(write, track(identified, len(identified), "Loading"))
+    while lot := list(islice(writes, SAMPLES_A_WRITE)):
+        samples.bulk_write(lot)
+    dataset.reload()
+
+
+def _save_views(dataset: fo.Dataset, data: Dataset, findings: Mapping[str, Any]) -> None:
+    """Replaces ours, and leaves those that people saved."""
+    for saved_as in set(dataset.info.get("views", [])) & set(dataset.list_saved_views()):
+        dataset.delete_saved_view(saved_as)
+    taken = {_slug(name) for name in dataset.list_saved_views()}
+    saved = []
+    for number, view in enumerate(views(data, findings), 1):
+        # A view's address is made from the ASCII letters of its name, which a Chinese name may lack or share.
+        saved_as = view.name if _slug(view.name) not in {"", *taken} else f"{view.name[:60]} ({number})"
+        taken.add(_slug(saved_as))
+        dataset.save_view(saved_as, dataset.match(view.match).sort_by([view.order], create_index=False))
+        saved.append(saved_as)
+    dataset.info["views"] = saved
+
+
+def _slug(name: str) -> str:
+    try:
+        return str(fo.core.utils.to_slug(name))
+    except ValueError:
+        return ""
+
+
+def _index_similarity(dataset: fo.Dataset, documents: Documents, predictions: Mapping[str, Prediction]) -> None:
+    if dataset.has_brain_run(SIMILARITY):
+        dataset.delete_brain_run(SIMILARITY)
+    known = {str(key): predictions[c.id].embedding for key, c in documents.identified() if c.id in predictions}
+    if len(known) > 1:
+        from fiftyone.brain import compute_similarity
+
+        embeddings = np.array(list(known.values()))
+        index = compute_similarity(dataset, embeddings=False, brain_key=SIMILARITY, backend="sklearn")
+        index.add_to_index(embeddings - embeddings.mean(axis=0), np.array(list(known)), reload=False)
+        index.save()

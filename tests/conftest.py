@@ -1,0 +1,76 @@
+import logging
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pipeline.intake.create import create_workspace
+from pipeline.workspace import Workspace
+from tests.support import add, commit, repro, set_steps, write_classes, write_trays
+
+
+@pytest.fixture
+def shared():
+    folder = Path(os.environ.get("PACKHOUSE_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip(f"no public data in {folder}; PACKHOUSE_SHARED names its folder")
+    return folder
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return create_workspace(tmp_path / "work 空间")
+
+
+@pytest.fixture
+def said(caplog):
+    caplog.set_level(logging.INFO, logger="packhouse")
+    return caplog
+
+
+@pytest.fixture(scope="session")
+def trained_once(tmp_path_factory):
+    """A committed workspace that real DVC has run: `nuts` (objects), `grade` (classes) and `bare` (no labels)."""
+    folder = tmp_path_factory.mktemp("trained")
+    workspace = create_workspace(folder / "work")
+    add(workspace, "bare", write_trays(folder / "bare", range(200, 204), labelled=False), like="tea")
+    add(workspace, "nuts", write_trays(folder / "trays", range(20)))
+    add(workspace, "grade", write_classes(folder / "classes", range(100, 130)), like="jujube", reject=["坏"])
+    set_steps(workspace, "nuts", 60)
+    set_steps(workspace, "grade", 4)
+    repro(workspace)
+    commit(workspace)
+    return workspace
+
+
+@pytest.fixture
+def trained(trained_once, tmp_path):
+    """A copy that a test may change."""
+    return Workspace(shutil.copytree(trained_once.root, tmp_path / "copy"))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
+    places = (
+        "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+        "C:/Program Files/Google/Chrome/Application/chrome.exe",
+    )
+    program = next(filter(None, map(shutil.which, (*names, *places))), None)
+    if program is None:
+        (pytest.fail if os.environ.get("PACKHOUSE_NEED_BROWSER") else pytest.skip)(
+            "Chromium or Chrome is not installed"
+        )
+    with sync_playwright() as playwright:
+        # Pages may reach this machine and nothing else.
+        local_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=program, args=[local_only, "--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1500, "height": 950}) as context:
+        yield context.new_page()

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from pipeline.labels import rules
+from pipeline.labels.agreement import describe_agreement, kappa
+from pipeline.labels.consensus import answer_issues, choose
+from pipeline.labels.objects import objects_of, paint, touching
+from pipeline.records import Answer, Label, Region
+from tests.support import box, study
+
+ARECA = study(classes=["shell", "cavity"], parts={"cavity": "shell"})
+SHELL, CAVITY = box("shell", 0, 0, 20, 20), box("cavity", 5, 5, 10, 10)
+RING = Region.of("shell", SHELL.in_frame((20, 20)) & ~CAVITY.in_frame((20, 20)))
+
+
+def label(*regions, **fields):
+    return Label((60, 30), regions, **fields)
+
+
+@pytest.mark.parametrize("shell", [SHELL, RING])
+def test_a_part_belongs_to_the_object_around_it_whether_filled_or_a_ring(shell):
+    first, second = objects_of(label(CAVITY, box("shell", 20, 0, 20, 20), shell), ARECA)
+    assert (first.part_area, second.whole, second.parts) == (0, SHELL, (CAVITY,))
+
+
+def test_in_class_masks_each_part_marks_one_of_two_touching_objects():
+    cavities = Region.of("cavity", CAVITY.in_frame((60, 30)) | box("", 25, 5, 10, 10).in_frame((60, 30)))
+    shells = Region.of("shell", box("", 0, 0, 40, 20).in_frame((60, 30)) & ~cavities.in_frame((60, 30)))
+    items = objects_of(label(shells, cavities, merged=True), ARECA)
+    assert [(item.whole.area, item.part_area) for item in items] == [(pytest.approx(400, abs=20), 100)] * 2
+
+
+def test_holes_stay_open_and_neighbours_stay_apart():
+    classes, ids = paint(label(RING, box("shell", 20, 0, 5, 5)), ARECA)
+    assert (classes[10, 10], ids[0, 19], ids[0, 20]) == (0, 1, 2)
+
+
+def test_touching_means_within_two_pixels():
+    assert touching([box("a", 0, 0, 5, 5), box("a", 6, 0, 5, 5), box("a", 14, 0, 5, 5)]) == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("regions", "reason"),
+    [
+        ([SHELL, box("cavity", 40, 5, 9, 9)], "a cavity lies outside any shell"),
+        ([SHELL, Region("cavity")], "an empty cavity region"),
+        ([SHELL, box("shell", 40, 5, 2, 1)], "a shell region of only 2 pixels"),
+        ([SHELL, box("shell", 1, 0, 20, 20)], "one shell is drawn twice"),
+        ([SHELL, CAVITY], None),
+    ],
+)
+def test_broken_label_rules_are_named(regions, reason):
+    found = rules.broken_rules("a", label(*regions), ARECA, {"shell": 400, "cavity": 100})
+    assert [issue.reason for issue in found] == ([reason] if reason else [])
+
+
+def choices(*names, **fields):
+    return [Answer(label(choice=name), str(n), f"2027-01-0{n}", **fields) for n, name in enumerate(names, 1)]
+
+
+def test_the_starred_label_wins_then_the_most_agreed_then_the_latest():
+    assert choose(choices("a", "a", "b") + choices("c", trusted=True)).choice == "c"
+    assert choose(choices("a", "a", "b")).choice == "a"
+    assert choose(choices("a", "b")).choice == "b"
+
+
+def test_a_second_look_outranks_all_before_it_unless_it_was_skipped():
+    assert choose(choices("a", "a") + choices("b", round=1)).choice == "b"
+    assert choose([*choices("a"), Answer(None, round=1)]).choice == "a"
+
+
+def test_disagreement_and_skips_are_issues():
+    assert "disagree" in answer_issues("p", choices("a", "b"))[0].reason
+    assert "skipped" in answer_issues("p", [Answer(None)])[0].reason
+    assert answer_issues("p", choices("a", "a")) == []
+
+
+def test_agreement_has_the_right_figures():
+    pair = [Answer(label(SHELL)), Answer(label(box("shell", 0, 0, 20, 10)))]
+    assert "mean Dice of 0.667, and their areas differ by 66.7%" in describe_agreement([pair])
+    assert np.isclose(kappa([("a", "a")] * 4 + [("b", "b")] * 4 + [("a", "b"), ("b", "a")]), 0.6)

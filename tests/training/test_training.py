@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import torch
+
+from pipeline.augment import write_training_set
+from pipeline.inference.runtime import Network
+from pipeline.training import loop
+from pipeline.training.networks.encoder import Encoder
+from pipeline.training.run import RECIPES, export
+from pipeline.training_set import TrainingSet
+from tests.support import add, current, edit_params, run, set_steps, tray, write_trays
+
+CPU = torch.device("cpu")
+
+
+def recipe_of(workspace, name):
+    data = TrainingSet.load(workspace.root / "build" / name / "augmented")
+    torch.manual_seed(0)
+    return RECIPES[data.schema.task](data)
+
+
+@pytest.mark.parametrize(("copies", "count"), [("none", 1), ("x3", 3), ("x4", 4), ("x8", 8)])
+def test_only_training_captures_are_augmented_and_masks_turn_with_them(workspace, tmp_path, copies, count):
+    add(workspace, "s", write_trays(tmp_path / "in", range(10)))
+    edit_params(workspace, "copies: x4", f"copies: {copies}")
+    dataset = current(workspace, "s")
+    data = write_training_set(dataset, tmp_path / "out")
+    assert len({data.ids(example, "masks").tobytes() for example in data.side("train")}) == count * len(
+        dataset.labelled("train")
+    )
+    assert len(data.side("val")) == len(dataset.labelled("val"))
+    assert not {example.capture for example in data.examples} & {capture.id for capture, _ in dataset.labelled("test")}
+    for example in data.examples:
+        is_red = data.image(example)[..., 1] < 100
+        assert (is_red != (data.ids(example, "masks") > 0)).mean() < 0.003
+        assert ((data.ids(example, "instances") > 0) == (data.ids(example, "masks") > 0)).all()
+
+
+@pytest.mark.parametrize("name", ["nuts", "grade"])
+def test_the_exported_network_agrees_with_torch_at_another_size(trained_once, tmp_path, name):
+    network = recipe_of(trained_once, name).network().eval()
+    export(network, tmp_path / "network.onnx")
+    image = tray(0, (224, 160))[0]
+    with torch.no_grad():
+        expected = network(torch.tensor(image[None]))[0][0].numpy()
+    assert np.allclose(Network(tmp_path / "network.onnx")(image)["logits"], expected, atol=2e-3, rtol=2e-3)
+    assert b"site-packages" not in (tmp_path / "network.onnx").read_bytes()
+
+
+def test_an_interrupted_run_resumes_to_the_very_same_weights(trained_once, tmp_path, monkeypatch):
+    def fitted(report):
+        recipe = recipe_of(trained_once, "nuts")
+        network = recipe.network()
+        history = loop.fit(network, recipe, 8, 0, CPU, tmp_path / "checkpoint.pt", report)
+        return history, network.state_dict()
+
+    def interrupt(step, _):
+        if step == 5:
+            raise KeyboardInterrupt
+
+    history, weights = fitted(lambda *_: None)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", -1)
+    with pytest.raises(KeyboardInterrupt):
+        fitted(interrupt)
+    assert torch.load(tmp_path / "checkpoint.pt", weights_only=True)["step"] == 4
+    resumed_history, resumed = fitted(lambda *_: None)
+    assert resumed_history == history and all(torch.equal(weights[name], resumed[name]) for name in weights)
+
+
+def test_the_checkpoint_that_is_kept_is_the_best_on_val(trained_once, tmp_path):
+    recipe, losses, seen = recipe_of(trained_once, "nuts"), iter([3.0, 1.0, 2.0]), []
+    network = recipe.network()
+    recipe.validate = lambda *_: seen.append(network.head.bias.clone()) or {"loss": next(losses)}
+    loop.fit(network, recipe, 3, 0, CPU, tmp_path / "checkpoint.pt", lambda *_: None)
+    assert torch.equal(network.head.bias, seen[1]) and not torch.equal(seen[1], seen[2])
+
+
+def test_freezing_changes_no_feature():
+    encoder, images = Encoder("resnet18.tv_in1k", 16).eval(), torch.tensor(tray(0)[0][None])
+    before = encoder(images)[-1]
+    encoder.freeze("conv1", "bn1", "layer1")
+    assert torch.allclose(encoder(images)[-1], before, atol=1e-4)
+
+
+def test_weights_that_cannot_be_had_are_a_clear_error(trained, tmp_path):
+    set_steps(trained, "nuts", 2)
+    nowhere = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty"), "HF_HUB_CACHE": str(tmp_path / "empty")}
+    assert "could not be had" in run(trained.root, "packhouse", "stage", "train", "nuts", ok=False, **nowhere)
