@@ -1,13 +1,26 @@
 import logging
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from pipeline.intake.create import create_workspace
+from pipeline.services import claim_port
 from pipeline.workspace import Workspace
-from tests.support import add, commit, repro, set_steps, write_classes, write_trays
+from tests.annotator import Server
+from tests.support import add, commit, repro, serving, set_steps, write_classes, write_trays
+
+
+def pytest_configure(config):
+    """FiftyOne reads this on import, and would otherwise use the database of whoever runs the tests."""
+    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    config.add_cleanup(folder.cleanup)
+    os.environ["FIFTYONE_DATABASE_DIR"] = folder.name
+    os.environ.pop("FIFTYONE_DATABASE_URI", None)
+    for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"):
+        os.environ.pop(name, None)
 
 
 @pytest.fixture
@@ -48,6 +61,22 @@ def trained_once(tmp_path_factory):
 def trained(trained_once, tmp_path):
     """A copy that a test may change."""
     return Workspace(shutil.copytree(trained_once.root, tmp_path / "copy"))
+
+
+@pytest.fixture(scope="session")
+def server(trained_once, tmp_path_factory):
+    """The real Label Studio, as `label serve` runs it in a copy of the trained workspace."""
+    workspace = Workspace(shutil.copytree(trained_once.root, tmp_path_factory.mktemp("served") / "work"))
+    with serving(workspace, "Ctrl+C stops it", "label", "serve", "--port", claim_port()) as output:
+        yield Server(workspace, output)
+
+
+@pytest.fixture
+def remote(server, monkeypatch):
+    """The same server, reached as a team's own."""
+    monkeypatch.setenv("LABEL_STUDIO_URL", server.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", server.login.token)
+    return server
 
 
 @pytest.fixture(scope="session")

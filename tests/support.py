@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -137,6 +138,30 @@ def run(folder, *command, ok=True, **environment):
     assert (done.returncode == 0) == ok, done.stdout
     assert "Traceback" not in done.stdout, done.stdout
     return done.stdout
+
+
+def start(workspace, *arguments):
+    command = [sys.executable, "-m", "pipeline", *map(str, arguments)]
+    return subprocess.Popen(
+        command, cwd=workspace.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+    )
+
+
+@contextmanager
+def serving(workspace, last_words, *arguments):
+    """Runs a `packhouse` command that stays up, and gives what it said until it was ready."""
+    with start(workspace, *arguments) as process:
+        try:
+            output = ""
+            while last_words not in output:
+                line = process.stdout.readline()
+                assert line, output
+                output += line
+            yield output
+        finally:
+            process.terminate()
+        rest = process.communicate(timeout=60)[0]
+        assert process.returncode == 0 and "Traceback" not in rest, rest
 
 
 def repro(workspace, *targets):

@@ -20,10 +20,12 @@ class Network:
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
         """From (H, W, 3) uint8 RGB to each output by name, without its batch axis."""
-        if not hasattr(self._thread, "request"):
-            with self._lock:
+        if hasattr(self._thread, "request"):
+            outputs = self._thread.request.infer([image[None]])
+        else:
+            with self._lock:  # OpenVINO's bindings deadlock when two threads make their first call at once
                 self._thread.request = self._compiled.create_infer_request()
-        outputs = self._thread.request.infer([image[None]])
+                outputs = self._thread.request.infer([image[None]])
         return {name: values[0] for port, values in outputs.items() for name in port.get_names()}
 
     @cached_property

@@ -9,7 +9,7 @@ from pipeline.samples.scene import Scene
 
 SHAPE = (320, 320)
 CLASSES = ("normal", "stem", "defect")
-LOOKALIKE_SHARE = 0.2
+LOOKALIKE_SHARE = 0.3
 WHITE = np.ones(3)
 
 
@@ -29,14 +29,16 @@ def render(index: int, rng: np.random.Generator) -> Scene:
     skin = skin_colour(rng, ridges)
     gloss = np.full_like(height, rng.uniform(0.18, 0.55))
     x, y = u * radii[0], v * radii[1]
-    if choice == "stem":
-        reach = rng.uniform(0.45, 0.75) if lookalike else 0.9 * math.sin(tilt)
-        stem_pit(rng, x - reach * radii[0], y, skin, height, gloss, lookalike)
+    if lookalike and choice != "normal":
+        # A torn stem and a peck near the end differ only in how near the axis they tend to lie.
+        off_axis = rng.normal(0, 0.06 if choice == "stem" else 0.15) * width
+        stem_pit(rng, x - rng.uniform(0.45, 0.75) * radii[0], y - off_axis, skin, height, gloss, torn=True)
+    elif choice == "stem":
+        stem_pit(rng, x - 0.9 * math.sin(tilt) * radii[0], y, skin, height, gloss, torn=False)
     elif choice == "defect":
-        for _ in range(1 if lookalike else rng.choice([1, 1, 2, 3])):
-            along = rng.uniform(0.35, 0.7) if lookalike else rng.uniform(-0.55, 0.55)
-            at = (x - along * radii[0], y - rng.uniform(-0.4, 0.4) * width)
-            if lookalike or rng.random() < 0.3:
+        for _ in range(rng.choice([1, 1, 2, 3])):
+            at = (x - rng.uniform(-0.55, 0.55) * radii[0], y - rng.uniform(-0.4, 0.4) * width)
+            if rng.random() < 0.3:
                 wound(rng, *at, skin, height, gloss, rng.uniform(7, 12), raggedness=0.1, flesh=0.25)
             else:
                 wound(rng, *at, skin, height, gloss, rng.uniform(12, 23), raggedness=0.2, flesh=rng.uniform(0.5, 1))

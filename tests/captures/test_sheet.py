@@ -9,7 +9,11 @@ from pipeline.tables import read_table, write_table
 from tests.support import write
 
 PHOTOS = ["0001.jpg", "NA.jpg", "红枣/第一批.jpg"]
-CLEAN = "path,group,split,mm_per_px,light\n0001.jpg,007,test,0.25,顺光\nNA.jpg,NA,train,,逆光\n红枣/第一批.jpg,甲,val,1.5,顺光\n"
+CLEAN = """path,group,split,mm_per_px,light
+0001.jpg,007,test,0.25,顺光
+NA.jpg,NA,train,,逆光
+红枣/第一批.jpg,甲,val,1.5,顺光
+"""
 
 
 @pytest.mark.parametrize(

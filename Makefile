@@ -1,0 +1,23 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+export PATH := $(BIN):$(PATH)
+
+.PHONY: repro test lint
+
+repro: .venv/installed
+	"$(BIN)/dvc" repro
+
+test: .venv/installed
+	"$(BIN)/pytest"
+
+lint: .venv/installed
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt uv
+	"$(BIN)/uv" pip install --python "$(BIN)/python" --compile-bytecode --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,34 @@
+"""Large studies with made-up predictions, for timing what comes after the model."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import run
+from pipeline.dataset import Dataset
+from pipeline.intake.create import create_workspace
+from pipeline.records import Label, Prediction, Region
+from pipeline.samples.batch import write_batch
+from pipeline.workspace import Workspace
+
+
+def apples(folder: Path, count: int) -> tuple[Workspace, Dataset]:
+    """A workspace whose study `s` holds rendered, labelled orchard photos of 384x288."""
+    write_batch("apple", count, 1, folder / "photos")
+    workspace = create_workspace(folder / "work")
+    run(workspace, "packhouse", "add", "s", folder / "photos", "--like", "apple")
+    return workspace, Dataset.current(workspace, workspace.study("s"))
+
+
+def near_misses(dataset: Dataset) -> dict[str, Prediction]:
+    """Each label, a pixel or two off."""
+    rng = np.random.default_rng(0)
+    predictions = {}
+    for capture in dataset.catalog.captures:
+        regions = [
+            Region.of(region.name, np.roll(region.in_frame(capture.size), rng.integers(-2, 3), axis=1), score=0.9)
+            for region in dataset.labels.by_path[capture.path].regions
+        ]
+        label = Label(capture.size, tuple(region for region in regions if region.area))
+        predictions[capture.id] = Prediction(label, float(rng.random()), rng.random(256).astype(np.float32))
+    return predictions

@@ -1,0 +1,153 @@
+"""The real FiftyOne App, in a real browser, on planted predictions."""
+
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pipeline import geometry
+from pipeline.browse import load_dataset
+from pipeline.inference.stored import save_predictions
+from pipeline.intake.create import create_workspace
+from pipeline.labels.formats.label_studio import write_results
+from pipeline.records import Label, Prediction
+from pipeline.services import claim_port
+from tests.support import add, box, noise, run, run_stages, save, serving, write
+
+SIZE = (160, 120)
+APART = (box("nut", 10, 30, 40, 50), box("nut", 100, 30, 40, 50))
+TOUCHING = (box("nut", 40, 30, 40, 50), box("nut", 80, 30, 40, 50))
+GRADES = {  # name: label, prediction
+    "right": ("normal", "normal"),
+    "stem": ("stem", "defect"),
+    "passed": ("defect", "normal"),
+    "caught": ("defect", "defect"),
+}
+
+
+def grey(seed):
+    """Grey, so that any colour on screen is an overlay."""
+    pixels = np.repeat(noise(seed, SIZE)[..., :1], 3, axis=2) // 2 + 40
+    pixels[10:20, 10:20] = 230
+    return pixels
+
+
+def plant(workspace, name, model, predict):
+    run_stages(workspace, name, "ingest", "labels", "split")
+    dataset = add(workspace, name, workspace.root.parent / name)
+    rng = np.random.default_rng(0)
+    predictions = {
+        c.id: replace(predict(c.path.split("/")[-1][:-4]), embedding=rng.random(8)) for c in dataset.catalog.captures
+    }
+    save_predictions(workspace.build(dataset.study) / "predictions.json", predictions)
+    write(workspace.model(dataset.study) / "network.onnx", b"")
+    write(workspace.model(dataset.study) / "model.json", (model / "model.json").read_bytes())
+    run_stages(workspace, name, "evaluate")
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory, trained_once):
+    folder = tmp_path_factory.mktemp("planted")
+    workspace = create_workspace(folder / "work")
+    truths = {"apart": APART, "touching": TOUCHING, "merged": TOUCHING, "wrong": APART, "copy": APART, "dark": APART}
+    for seed, name in enumerate(truths):
+        save(folder / "nuts" / f"{name}.png", {"copy": grey(0)[::-1], "dark": grey(seed) // 8}.get(name, grey(seed)))
+    tasks = [
+        {"data": {"image": f"{n}.png"}, "annotations": [{"result": write_results(Label(SIZE, r))}]}
+        for n, r in truths.items()
+    ]
+    write(folder / "nuts/export.json", tasks)
+    write(folder / "nuts/captures.csv", "path,light\napart.png,back-lit\nwrong.png,back-lit\nmerged.png,逆光的\n")
+    add(workspace, "nuts", folder / "nuts", like="areca")
+    found = truths | {"merged": (geometry.union("nut", TOUCHING),), "wrong": (box("nut", 55, 85, 40, 30),)}
+    plant(
+        workspace,
+        "nuts",
+        trained_once.root / "models/nuts",
+        lambda name: Prediction(Label(SIZE, found[name]), 0.0, None),
+    )
+
+    for seed, (name, (label, _)) in enumerate(GRADES.items()):
+        save(folder / "grade" / label / f"{name}.png", grey(10 + seed))
+    add(workspace, "grade", folder / "grade", like="jujube")
+
+    def verdict(name):
+        choice, heat = GRADES[name][1], np.pad(np.full((4, 4), 200, np.uint8), 2)
+        shares = {option: 0.9 if option == choice else 0.05 for option in ("defect", "normal", "stem")}
+        return Prediction(
+            Label(SIZE, choice=choice), 0.1, None, shares, heat, "reject" if choice == "defect" else "pass"
+        )
+
+    plant(workspace, "grade", trained_once.root / "models/grade", verdict)
+    return workspace
+
+
+def names(view):
+    return [path.split("/")[-1][:-4] for path in view.values("path")]
+
+
+def check_view(page, address, expected):
+    """The grid holds just the expected photos, and each has colour drawn on it."""
+    loaded = set()
+    page.on(
+        "request",
+        lambda request: loaded.update(re.findall(r"(\w+)\.png", request.url) if "/media" in request.url else ()),
+    )
+    page.goto(address)
+    tiles = page.locator("[data-cy=fo-grid] [data-cy=looker]")
+    tiles.nth(len(expected) - 1).wait_for(timeout=60_000)
+    for tile in tiles.all():
+        for _ in range(40):
+            pixels = np.asarray(Image.open(io.BytesIO(tile.screenshot())).convert("RGB")).astype(int)
+            if (np.ptp(pixels, axis=2) > 40).mean() > 0.1:
+                break
+            page.wait_for_timeout(250)
+        else:
+            pytest.fail(f"no overlay is drawn in {address}")
+    assert tiles.count() == len(expected) and loaded == set(expected)
+
+
+@pytest.mark.parametrize(
+    ("study", "views"),
+    [
+        (
+            "nuts",
+            {
+                "touching nuts": ["merged", "touching"],
+                "back-lit": ["wrong", "apart"],
+                "merged": ["merged"],
+                "likely label errors": ["wrong", "merged"],
+                "near copies": ["apart", "copy"],
+                "poor captures": ["dark"],
+                "worst captures": ["wrong", "merged", "apart", "copy", "dark", "touching"],
+            },
+        ),
+        ("grade", {"stem called defect": ["stem"], "defect passed": ["passed"]}),
+    ],
+)
+def test_each_named_view_shows_its_samples_with_their_overlays(planted, page, study, views):
+    dataset, first = load_dataset(study, planted.root), next(iter(views))
+    arguments = ("browse", study, "--view", first.upper(), "--no-browser", "--port", claim_port())
+    with serving(planted, "FiftyOne is at", *arguments) as output:
+        address = output.split()[-1]
+        assert address.startswith("http://127.0.0.1:") and address.endswith(first.replace(" ", "-"))
+        for view, expected in views.items():
+            shown = names(dataset.load_saved_view(view))
+            assert sorted(shown) == sorted(expected) and (view == "near copies" or shown[0] == expected[0])
+            tab = page.context.new_page()
+            check_view(tab, f"{address.partition('?')[0]}?view={view.replace(' ', '-')}", expected)
+            tab.close()
+
+
+def test_samples_carry_areas_outcomes_and_heat(planted):
+    sample = load_dataset("nuts", planted.root).load_saved_view("merged").first()
+    assert [(d.area_px, d.touches, d.outcome) for d in sample.truth.detections] == [(2000, True, "merged")] * 2
+    assert sample.prediction.detections[0].mask.shape == (50, 80) and sample.split in ("train", "val", "test")
+    assert load_dataset("grade", planted.root).first().heat.map.max() == 200
+
+
+def test_a_chinese_view_can_be_named_and_an_unknown_one_lists_the_rest(planted):
+    assert "逆光的" in run(planted.root, "packhouse", "browse", "nuts", "--view", "nothing", "--no-browser", ok=False)

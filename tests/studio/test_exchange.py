@@ -1,0 +1,239 @@
+"""Push and pull against the real server, with the SDK as the annotator."""
+
+import re
+import shutil
+import stat
+import sys
+import time
+from collections import Counter
+
+import httpx
+import psutil
+import pytest
+
+from pipeline.errors import UserError
+from pipeline.labels.formats.label_studio import write_results
+from pipeline.records import Label
+from pipeline.services import claim_port
+from pipeline.status import describe
+from pipeline.studio.client import Client
+from pipeline.studio.home import Home
+from pipeline.studio.pull import pull
+from pipeline.studio.push import push
+from tests.support import add, box, current, edit_params, repro, run, save, set_steps, start, tray, write, write_trays
+
+SIZE = (128, 96)
+
+
+def truth(task):
+    return tray(int(re.search(r"(\d+)\.png", task["data"]["path"])[1]))[1]
+
+
+def unlabelled(workspace, folder, count, name="s"):
+    return add(
+        workspace, name, write_trays(folder, range(400, 400 + count), labelled=False), like="areca", classes=["nut"]
+    ).study
+
+
+def labels(workspace, name="s"):
+    return current(workspace, name).labels.by_path
+
+
+def next_step(workspace):
+    return next(line for line in describe(workspace) if "Next:" in line)
+
+
+def test_a_study_starts_from_ten_labels_and_status_names_each_step(remote, workspace, tmp_path):
+    study = unlabelled(workspace, tmp_path / "in", 40)
+    set_steps(workspace, "s", 40)
+    assert "label push s --limit 10" in next_step(workspace)
+    push(workspace, study, limit=10)
+    assert "label pull s" in next_step(workspace)
+    for task in remote.tasks(workspace, "s"):
+        assert not task["predictions"]
+        remote.submit(task, truth(task))
+    pull(workspace, study)
+    assert "dvc repro" in next_step(workspace)
+    assert "train@s" in repro(workspace)
+    assert "label push s`" in next_step(workspace)
+    push(workspace, study)
+    push(workspace, study)
+
+    tasks, sides = remote.tasks(workspace, "s"), current(workspace, "s").split.sides
+    assert len({task["data"]["path"] for task in tasks}) == len(tasks) == 40
+    assert all(len(task["predictions"]) == (sides[task["data"]["path"]] != "test") for task in tasks[10:])
+    for day in range(0, 40, 10):
+        mix = Counter(sides[task["data"]["path"]] for task in tasks[day : day + 10])
+        assert mix["test"] == 1 and mix["val"] in (1, 2)
+
+
+def test_a_second_push_refreshes_stale_pre_labels_and_skips_copies(remote, trained, tmp_path):
+    save(write_trays(tmp_path / "in", range(400, 403), labelled=False) / "turned.jpg", tray(400)[0][::-1])
+    save(tmp_path / "in/labelled before.jpg", tray(0)[0][:, ::-1])
+    write(tmp_path / "in/captures.csv", "path,split\n400.png,train\n401.png,train\n402.png,train\n")
+    study = add(trained, "nuts", tmp_path / "in").study
+    push(trained, study)
+    card = trained.root / "models/nuts/model.json"
+    card.write_text(re.sub(r'"id": "\w+"', '"id": "newer"', card.read_text()))
+    push(trained, study)
+    versions = [[p["model_version"] for p in task["predictions"]] for task in remote.tasks(trained, "nuts")]
+    assert versions == [["newer"]] * 3
+    assert remote.sdk.projects.get(remote.project(trained, "nuts")).model_version == "newer"
+    pull(trained, study)
+    assert len(current(trained, "nuts").to_be_labelled()) == 3, "unopened predictions are not labels"
+
+
+def test_edits_and_deletions_arrive_and_a_lost_task_or_project_loses_nothing(remote, workspace, tmp_path, said):
+    study = unlabelled(workspace, tmp_path / "in", 6)
+    push(workspace, study)
+    edited, deleted, lost, empty, skipped, drafted = tasks = remote.tasks(workspace, "s")
+    made = [remote.submit(task, truth(task)) for task in tasks[:3]]
+    remote.submit(empty, Label(SIZE))
+    remote.submit(skipped, truth(skipped), was_cancelled=True)
+    remote.client.call("POST", f"tasks/{drafted['id']}/drafts", json={"result": write_results(truth(drafted))})
+    pull(workspace, study)
+    assert labels(workspace) == {task["data"]["path"]: truth(task) for task in tasks[:3]} | {
+        empty["data"]["path"]: Label(SIZE)
+    }
+
+    changed = Label(SIZE, (box("nut", 1, 2, 30, 40),))
+    remote.sdk.annotations.update(made[0].id, result=write_results(changed))
+    remote.sdk.annotations.delete(made[1].id)
+    remote.sdk.tasks.delete(lost["id"])
+    pull(workspace, study)
+    expected = {edited["data"]["path"]: changed, lost["data"]["path"]: truth(lost), empty["data"]["path"]: Label(SIZE)}
+    assert labels(workspace) == expected
+    assert f"1 edited: {edited['data']['path']}" in said.text and f"1 withdrawn: {deleted['data']['path']}" in said.text
+
+    remote.sdk.projects.delete(remote.project(workspace, "s"))
+    with pytest.raises(UserError, match="no project"):
+        pull(workspace, study)
+    push(workspace, study)
+    pull(workspace, study)
+    assert labels(workspace) == expected and len(remote.tasks(workspace, "s")) == 2
+
+
+def test_pulled_files_that_were_thrown_away_come_back_the_same(remote, workspace, tmp_path):
+    study = unlabelled(workspace, tmp_path / "in", 2)
+    push(workspace, study)
+    for task in remote.tasks(workspace, "s"):
+        remote.submit(task, truth(task))
+    pull(workspace, study)
+    folder = workspace.annotations(study) / "labels"
+    before = {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()}
+    assert before.keys() == {f"{capture.id}.json" for capture in current(workspace, "s").catalog.captures}
+    assert all(text.count('\n  {"name": "nut"') == 3 for text in before.values()), "one region a line"
+    shutil.rmtree(folder)
+    pull(workspace, study)
+    assert {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()} == before
+
+
+def test_overlap_goes_to_a_second_person_and_disagreement_is_reported(remote, workspace, tmp_path, said):
+    study = unlabelled(workspace, tmp_path / "in", 8)
+    push(workspace, study, overlap=0.25)
+    project = remote.project(workspace, "s")
+    for task in remote.tasks(workspace, "s"):
+        remote.submit(task, truth(task))
+    user = remote.client.call("POST", "users/", json={"email": "second@example.com", "username": "second"})
+    twice = [task for task in remote.tasks(workspace, "s") if not task["is_labeled"]]
+    assert len(twice) == 2 and remote.sdk.projects.get(project).maximum_annotations == 2
+    remote.submit(twice[0], truth(twice[0]), completed_by=user["id"])
+    remote.submit(twice[1], Label(SIZE), completed_by=user["id"])
+    pull(workspace, study)
+    assert "on 2 captures labelled more than once, annotators agree with a mean Dice of 0.500" in said.text
+    assert [issue.path for issue in current(workspace, "s").labels.issues] == [twice[1]["data"]["path"]]
+
+
+def test_a_new_class_reaches_the_project_and_workspaces_stay_apart(remote, workspace, trained, tmp_path):
+    push(workspace, unlabelled(workspace, tmp_path / "in", 2))
+    push(trained, unlabelled(trained, tmp_path / "in", 2))
+    assert remote.project(workspace, "s") != remote.project(trained, "s")
+    edit_params(workspace, "[nut]", "[stone, nut]")
+    push(workspace, workspace.study("s"))
+    assert 'value="stone"' in remote.sdk.projects.get(remote.project(workspace, "s")).label_config
+
+
+def kill_when(process, condition):
+    while process.poll() is None and not condition():
+        time.sleep(0.005)
+    assert process.poll() is None, process.stdout.read()
+    process.kill()
+    process.wait()
+
+
+def test_killing_a_push_or_a_pull_loses_and_doubles_nothing(server, tmp_path):
+    workspace, count = server.workspace, 600
+    study = unlabelled(workspace, tmp_path / "in", count, "big")
+    push(workspace, study, limit=0)
+    project = server.project(workspace, "big")
+    kill_when(
+        start(workspace, "label", "push", "big"),
+        lambda: server.client.call("GET", f"projects/{project}/")["task_number"],
+    )
+    push(workspace, study)
+    tasks = server.client.tasks(project, ("id", "data"))
+    assert len({task["data"]["capture"] for task in tasks}) == len(tasks) == count
+
+    server.sdk.projects.import_predictions(
+        project, request=[{"task": t["id"], "result": write_results(truth(t)), "model_version": "x"} for t in tasks]
+    )
+    everything = {"selectedItems": {"all": True, "excluded": []}, "model_version": "x"}
+    server.client.call(
+        "POST", "dm/actions", params={"id": "predictions_to_annotations", "project": project}, json=everything
+    )
+    folder = workspace.annotations(study) / "labels"
+    kill_when(start(workspace, "label", "pull", "big"), lambda: any(folder.glob("*.json")))
+    assert len(list(folder.glob("*.json"))) < count
+    pull(workspace, study)
+    assert labels(workspace, "big") == {task["data"]["path"]: truth(task) for task in tasks}
+    assert all(file.read_text().count('"source"') == 1 for file in folder.glob("*.json"))
+    params = workspace.params(keep_comments=True)
+    del params["studies"]["big"]  # other tests run `dvc repro` here
+    from ruamel.yaml import YAML
+
+    YAML().dump(params, workspace.params_file)
+
+
+def test_each_way_of_not_reaching_the_server_gets_one_sentence(server, trained):
+    def refusal(*command, **environment):
+        (sentence,) = run(trained.root, "packhouse", "label", *command, ok=False, **environment).splitlines()
+        assert "wrong-secret" not in sentence
+        return sentence
+
+    assert "packhouse label serve" in refusal("push", "nuts")
+    assert "refused the token" in refusal(
+        "pull", "nuts", LABEL_STUDIO_URL=server.url, LABEL_STUDIO_API_KEY="wrong-secret"
+    )
+    stopped = f"http://127.0.0.1:{claim_port()}"
+    assert "does not answer" in refusal("push", "nuts", LABEL_STUDIO_URL=stopped, LABEL_STUDIO_API_KEY="wrong-secret")
+    assert f"Port {server.login.port} is not free" in refusal("serve", "--port", server.login.port)
+    assert "already running" in run(server.workspace.root, "packhouse", "label", "serve", ok=False)
+
+
+def test_a_personal_token_works_too(server):
+    token = server.client.call("POST", "token/")["token"]
+    assert Client(server.url, token).call("GET", "current-user/whoami")["email"] == server.login.email
+
+
+def test_the_server_is_private_and_so_are_its_secrets(server):
+    home, port = Home(server.workspace), server.login.port
+    listening = [
+        c.laddr.ip
+        for child in psutil.Process().children(True)
+        for c in child.net_connections()
+        if c.status == "LISTEN" and c.laddr.port == port
+    ]
+    assert listening == ["127.0.0.1"]
+    with httpx.Client(base_url=server.url, trust_env=False) as visitor:
+        visitor.get("/user/signup/")
+        form = {
+            "email": "x@example.com",
+            "password": "long enough 123",
+            "csrfmiddlewaretoken": visitor.cookies["csrftoken"],
+        }
+        assert visitor.post("/user/signup/", data=form).status_code == 403
+    if sys.platform != "win32":
+        assert [stat.S_IMODE(path.stat().st_mode) for path in (home.folder, home.login_file)] == [0o700, 0o600]
+    for secret in (server.login.password, server.login.token):
+        assert secret not in server.output + (home.folder / "server.log").read_text()
+        run(server.workspace.root, "git", "grep", "--untracked", "-F", "-e", secret, ok=False)
