@@ -47,8 +47,13 @@ def shown_task(page, path):
     return page.evaluate("Htx.annotationStore.selected.regions.length")
 
 
+def photo_frame(page):
+    extent = page.evaluate("Htx.annotationStore.selected.names.get('image').canvasSize")
+    return {**page.locator(".konvajs-content").first.bounding_box(), **extent}
+
+
 def on_screen(page, x, y, size):
-    frame = page.locator(".konvajs-content").first.bounding_box()
+    frame = photo_frame(page)
     return frame["x"] + x / size[0] * frame["width"], frame["y"] + y / size[1] * frame["height"]
 
 

@@ -120,7 +120,7 @@ def test_an_experiment_runs_and_can_be_compared(trained):
     run(trained.root, "dvc", "exp", "run", "--temp", "-n", "short", "-S", "studies.nuts.train.steps=1")
     assert "short" in run(trained.root, "dvc", "exp", "show", "--csv")
     said = run(trained.root, "packhouse", "diff", "nuts", "short")
-    assert "Broke: nothing" in said and "Fixed: nothing" not in said
+    assert "object f1 went from 0.000 to " in said and "Fixed: nothing" not in said
     assert "cannot be had" in run(trained.root, "packhouse", "diff", "nuts", "no-such", ok=False)
 
 

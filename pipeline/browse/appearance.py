@@ -36,8 +36,8 @@ def declare_fields(dataset: fo.Dataset, study: Study, columns: Sequence[str]) ->
     if dataset.has_sample_field("truth") and dataset.get_field("truth").document_type != fields["truth"].document_type:
         dataset.delete_sample_fields(["truth", "prediction"])  # the study's task was changed
     dataset.media_type = "image"
-    dataset.merge_sample_field_schema(fields)
-    dataset.merge_sample_field_schema(facts)
+    dataset._merge_sample_field_schema(fields)
+    dataset._merge_sample_field_schema(facts)
 
 
 def set_appearance(dataset: fo.Dataset, study: Study) -> None:
@@ -62,4 +62,4 @@ def set_appearance(dataset: fo.Dataset, study: Study) -> None:
     colours = [{"path": name, "fieldColor": colour} for name, colour in COLOURS.items() if name in shown]
     scales = [] if study.has_masks else [{"path": "heat", "name": "inferno"}]
     config.color_scheme = fo.ColorScheme(color_by="field", opacity=0.45, fields=colours, colorscales=scales)
-    dataset.default_classes = study.classes
+    dataset.save()

@@ -55,9 +55,7 @@ def sync(workspace: Workspace, study: Study) -> fo.Dataset:
         set_appearance(dataset, study)
         _save_views(dataset, data, findings)
         _index_similarity(dataset, documents, predictions)
-        dataset.info |= {"state": state, "captures": len(data.catalog.captures)}
-        dataset.save()
-        dataset.reload()
+        dataset.info = {**dataset.info, "state": state, "captures": len(data.catalog.captures)}
     return dataset
 
 
@@ -103,7 +101,7 @@ def _save_views(dataset: fo.Dataset, data: Dataset, findings: Mapping[str, Any])
         taken.add(_slug(saved_as))
         dataset.save_view(saved_as, dataset.match(view.match).sort_by([view.order], create_index=False))
         saved.append(saved_as)
-    dataset.info["views"] = saved
+    dataset.info = {**dataset.info, "views": saved}
 
 
 def _slug(name: str) -> str:

@@ -13,6 +13,7 @@ from pipeline.services import LOOPBACK
 from pipeline.studio.home import KEY_VARIABLE, URL_VARIABLE, Home
 
 PAGE_SIZE = 1000
+COMPUTED = {"draft_exists", "predictions_model_versions"}  # left out or left empty unless all fields are asked for
 TIMEOUT = httpx.Timeout(300, connect=10)
 
 
@@ -73,6 +74,8 @@ class Client:
             }
             query["filters"] = {"conjunction": "and", "items": [newer]}
         params = {"project": project, "include": ",".join(fields), "query": json.dumps(query), "resolve_uri": False}
+        if COMPUTED.intersection(fields):
+            params["fields"] = "all"
         return list(self.pages("tasks", "tasks", "total", **params))
 
     def act(self, project: int, action: str, task_ids: Sequence[int]) -> None:

@@ -21,15 +21,17 @@ def label_config(schema: Schema) -> str:
     view = Element("View")
     SubElement(view, "Header", value="$reason", size="5")
     if schema.has_masks:
-        _add_tool(view, "🖌", "BrushLabels", BRUSH, schema, "")
-        _add_tool(view, "⬠", "PolygonLabels", "polygon", schema, "shift+")
+        row = SubElement(view, "View", style="display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 10px")
+        _add_tool(row, "✎", "BrushLabels", BRUSH, schema, "")
+        _add_tool(row, "⬠", "PolygonLabels", "polygon", schema, "shift+")
     else:
         choices = SubElement(
             view, "Choices", name=CHOICE, toName=IMAGE, choice="single", required="true", showInline="true"
         )
         for number, name in enumerate(schema.classes, 1):
             SubElement(choices, "Choice", _hotkey("", number), value=_shown(name))
-    SubElement(view, "Image", name=IMAGE, value=f"${IMAGE}", zoom="true", zoomControl="true", brightnessControl="true")
+    controls = dict.fromkeys(("zoom", "zoomControl", "brightnessControl"), "true")
+    SubElement(view, "Image", controls, name=IMAGE, value=f"${IMAGE}", maxHeight="calc(100vh - 240px)")
     indent(view)
     return tostring(view, encoding="unicode")
 
@@ -45,9 +47,8 @@ def instructions(file: Path) -> str:
     return str(MarkdownIt("js-default").render(text)).strip()
 
 
-def _add_tool(view: Element, sign: str, tag: str, name: str, schema: Schema, modifier: str) -> None:
+def _add_tool(row: Element, sign: str, tag: str, name: str, schema: Schema, modifier: str) -> None:
     """Tools go by signs and not words, as we do not know the annotators' language."""
-    row = SubElement(view, "View", style="display: flex; align-items: center; gap: 8px")
     SubElement(row, "Header", value=sign, size="4")
     tool = SubElement(row, tag, name=name, toName=IMAGE)
     for number, (label, colour) in enumerate(zip(schema.classes, cycle(COLOURS)), 1):

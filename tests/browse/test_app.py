@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import replace
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -94,7 +95,9 @@ def check_view(page, address, expected):
     loaded = set()
     page.on(
         "request",
-        lambda request: loaded.update(re.findall(r"(\w+)\.png", request.url) if "/media" in request.url else ()),
+        lambda request: loaded.update(
+            re.findall(r"(\w+)\.png", unquote(request.url)) if "/media" in request.url else ()
+        ),
     )
     page.goto(address)
     tiles = page.locator("[data-cy=fo-grid] [data-cy=looker]")

@@ -8,7 +8,7 @@ from PIL import Image
 from pipeline.inference.predictor import Predictor
 from pipeline.labels.objects import paint
 from pipeline.training_set import TrainingSet
-from tests.annotator import on_screen, press, shown_task
+from tests.annotator import on_screen, photo_frame, press, shown_task
 from tests.support import add, current, repro, rows, run, save, save_turned, tray, write
 
 ODD_NAME = "红 枣 100% #1.png"
@@ -30,7 +30,7 @@ def test_the_pixels_drawn_are_the_pixels_trained_on(server, page, tmp_path):
     for path in (task["data"]["path"] for task in server.tasks(workspace, "nuts")):
         assert shown_task(page, path) == 3
         upright = tray(photos[path.split("/")[1]])[0]
-        shot = Image.open(io.BytesIO(page.locator(".konvajs-content").first.screenshot())).convert("RGB").resize(SIZE)
+        shot = Image.open(io.BytesIO(page.screenshot(clip=photo_frame(page)))).convert("RGB").resize(SIZE)
         background = upright[..., 1] > 100
         assert np.median(np.abs(np.asarray(shot).astype(int) - upright)[background]) < 4
         assert np.median(np.asarray(shot)[~background][:, 2]) > 80, "the pre-label is drawn over the red nuts, in blue"
