@@ -101,6 +101,8 @@ stages:
       deps:
         - build/.code/package
         - build/${key}/params/package.json
+        - build/${key}/captures.json
+        - build/${key}/split.json
         - build/${key}/augmented
         - build/${key}/trained
       outs:

@@ -41,7 +41,7 @@ if __name__ == "__main__":
     study, predictions = dataset.study, near_misses(dataset)
     save_predictions(workspace.build(study) / "predictions.json", predictions)
     write_whole(workspace.model(study) / "network.onnx", b"")
-    Card(**study.label_schema().model_dump(), id="planted", study="s", size=0, network="", data="").save(
+    Card(**study.label_schema().model_dump(), id="planted", study="s", size=0, frame=(0, 0), data="").save(
         workspace.model(study)
     )
     for stage in (ingest, labels, split):

@@ -39,7 +39,7 @@ def learn(dataset: Dataset, labelled: Collection[Capture], seed: int, folder: Pa
     known = replace(dataset, labels=Labels({c.path: dataset.labels.by_path[c.path] for c in labelled}, [], []))
     data = write_training_set(known, folder / "data")
     train(data, TrainParams(steps=STEPS, seed=seed), folder / "trained", folder, lambda *_: None)
-    package(dataset.study, folder / "trained", data, folder / "model")
+    package(dataset.study, folder / "trained", data, {}, folder / "model")
     return predict_captures(folder / "model", dataset.source, dataset.catalog.captures, folder)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ def write_training_set(dataset: Dataset, folder: Path) -> TrainingSet:
     study = dataset.study
     by_side = {side: sorted(dataset.labelled(side), key=lambda pair: pair[0].id) for side in ("train", "val")}
     size = study.augment.size or working_size([label for _, label in by_side["train"]], study)
-    training_set = TrainingSet(folder, study.label_schema(), size, [])
+    frame = mode(capture.size for capture, _ in by_side["train"])
+    training_set = TrainingSet(folder, study.label_schema(), size, frame, [])
     for side, pairs in by_side.items():
         turns = TURNS[study.augment.copies if side == "train" else "none"]
         write = partial(_write_copies, training_set, dataset.source, side, turns, _turner(turns))

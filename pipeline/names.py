@@ -14,5 +14,11 @@ def path_parts(reference: str) -> tuple[str, ...]:
     return tuple(part for part in re.split(r"[\\/]", unicodedata.normalize("NFC", reference)) if part not in ("", "."))
 
 
+def group_in_name(path: str, pattern: str | None) -> str:
+    """What the pattern's brackets, or the whole of it, find in the file's name."""
+    match = re.search(pattern, path.rpartition("/")[2]) if pattern else None
+    return "-".join(part or "" for part in match.groups()) or match[0] if match else ""
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

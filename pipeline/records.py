@@ -131,7 +131,8 @@ class Prediction:
     embedding: np.ndarray  # (D,) float32, of unit length
     probabilities: dict[str, float] = field(default_factory=dict)
     heat: np.ndarray | None = None  # (h, w) uint8 over the whole frame: what drove a classifier's choice
-    decision: str | None = None  # a classifier's "pass" or "reject"
+    decision: str | None = None  # a classifier's "pass", "review" or "reject"
+    familiar: bool = True  # the frame is like those of the training set
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -141,6 +142,7 @@ class Prediction:
             "probabilities": self.probabilities,
             "heat": None if self.heat is None else self.heat.tolist(),
             "decision": self.decision,
+            "familiar": self.familiar,
         }
 
     @classmethod
@@ -148,5 +150,11 @@ class Prediction:
         embedding = np.frombuffer(bytes.fromhex(data["embedding"]), "<f2").astype(np.float32)
         heat = None if data["heat"] is None else np.array(data["heat"], np.uint8)
         return cls(
-            Label.from_json(data["label"]), data["doubt"], embedding, data["probabilities"], heat, data["decision"]
+            Label.from_json(data["label"]),
+            data["doubt"],
+            embedding,
+            data["probabilities"],
+            heat,
+            data["decision"],
+            data["familiar"],
         )

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from pipeline.errors import UserError
 from pipeline.progress import log
 
@@ -22,6 +20,8 @@ SECONDS_BETWEEN_LINES = 15
 
 def programs_folder() -> Path:
     """Where the servers are installed, once for all of a user's workspaces."""
+    from platformdirs import user_cache_path
+
     folder = user_cache_path("packhouse", appauthor=False)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -37,6 +37,15 @@ def claim_port(port: int = 0, host: str = LOOPBACK) -> int:
         except OSError as error:
             raise UserError(f"Port {port} is not free: stop what uses it, or choose another with --port.") from error
         return int(probe.getsockname()[1])
+
+
+def port_to_use(asked: int | None, usual: int) -> int:
+    try:
+        return claim_port(asked or usual)
+    except UserError:
+        if asked:
+            raise
+        return claim_port()
 
 
 @contextmanager

@@ -16,6 +16,7 @@ import numpy as np
 from pipeline.captures.catalog import Catalog
 from pipeline.captures.copies import linked_sets
 from pipeline.files import digest, read_document, write_document
+from pipeline.names import group_in_name
 from pipeline.records import Capture
 from pipeline.study import SplitParams
 
@@ -49,13 +50,11 @@ class Split:
 
 
 def stated_group(capture: Capture, pattern: str | None) -> str:
-    name = capture.path.rpartition("/")[2]
-    if capture.group:
-        return capture.group
-    if pattern and (match := re.search(pattern, name)):
-        return "-".join(part or "" for part in match.groups()) or match[0]
     # Roboflow's augmented copies of one photo differ only after ".rf.".
-    return f"{capture.batch}/{match[1]}" if (match := ROBOFLOW_COPY.fullmatch(name)) else ""
+    original = ROBOFLOW_COPY.fullmatch(capture.path.rpartition("/")[2])
+    return (
+        capture.group or group_in_name(capture.path, pattern) or (f"{capture.batch}/{original[1]}" if original else "")
+    )
 
 
 def find_groups(catalog: Catalog, pattern: str | None) -> list[list[Capture]]:

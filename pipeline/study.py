@@ -2,9 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from pipeline.errors import UserError, raise_faults
@@ -21,6 +31,16 @@ def _listed(value: object) -> object:
 
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    if match := re.fullmatch(r"\s*([1-9]\d*)\s*[xX×*,]\s*([1-9]\d*)\s*", text):
+        return int(match[1]), int(match[2])
+    raise ValueError("should be a width and a height, as in 1280x960")
+
+
+def _sized(value: object) -> object:
+    return parse_size(value) if isinstance(value, str) else value
 
 
 Names = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
@@ -75,8 +95,29 @@ class TrainParams(Section):
         return model
 
 
+class DoseRule(Section):
+    """Millilitres as a straight line over the part's area, kept within limits."""
+
+    ml_per_mm2: float
+    base_ml: float = 0
+    min_ml: float = Field(default=0, ge=0)
+    max_ml: float = Field(gt=0)
+
+    @field_validator("max_ml")
+    @classmethod
+    def _is_above_min(cls, max_ml: float, info: ValidationInfo) -> float:
+        if max_ml < info.data.get("min_ml", 0):
+            raise ValueError("should be at least min_ml")
+        return max_ml
+
+
 class LineParams(Section):
     reject: Names = []
+    miss_rate: float = Field(default=0.05, ge=0.0001, lt=0.5)
+    mm_per_px: float | None = Field(default=None, gt=0)
+    frame: Annotated[tuple[PositiveInt, PositiveInt] | None, BeforeValidator(_sized)] = None
+    dose: DoseRule | None = None
+    min_confidence: float = Field(default=0.8, ge=0, le=1)
 
 
 class Schema(Section):
@@ -142,6 +183,7 @@ def _describe(fault: ErrorDetails) -> str:
     for part in fault["loc"][: -1 if fault["type"] == "extra_forbidden" else None]:
         fields = getattr(section, "model_fields", {})
         section = fields[part].annotation if part in fields else None
+        section = next(iter(get_args(section)), section)  # an optional section
     keys = ", ".join(name for name in getattr(section, "model_fields", ()) if name != "name")
     if fault["type"] == "extra_forbidden":
         return f"{key}: is not a setting. The settings here are {keys}"
@@ -170,5 +212,8 @@ def _faults_between_keys(block: dict[str, Any]) -> Iterator[str]:
         yield from (f'parts: "{name}" is not one of {known}' for name in (part, whole) if name not in classes)
         if whole in parts:
             yield f'parts: "{whole}" is itself a part, and cannot hold "{part}"'
-    reject = names(block["line"].get("reject")) if isinstance(block.get("line"), dict) else []
+    line = block["line"] if isinstance(block.get("line"), dict) else {}
+    if line.get("dose") and task in ("semantic", "classification"):
+        yield "line.dose: needs task: instances"
+    reject = names(line.get("reject"))
     yield from (f'line.reject: "{name}" is not one of {known}' for name in reject if name not in classes)

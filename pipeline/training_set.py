@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline.captures.decode import read_ids, read_image
 from pipeline.files import read_document, write_document
+from pipeline.records import Size
 from pipeline.study import Schema
 
 MANIFEST = "manifest.json"
@@ -30,6 +31,7 @@ class TrainingSet:
     folder: Path
     schema: Schema
     size: int  # the long side of every image
+    frame: Size  # the usual size of the captures that they came from
     examples: list[Example]
 
     def side(self, name: str) -> list[Example]:
@@ -44,10 +46,17 @@ class TrainingSet:
     def save(self) -> None:
         examples = [asdict(example) for example in self.examples]
         write_document(
-            self.folder / MANIFEST, {"schema": self.schema.model_dump(), "size": self.size, "examples": examples}
+            self.folder / MANIFEST,
+            {"schema": self.schema.model_dump(), "size": self.size, "frame": self.frame, "examples": examples},
         )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         data = read_document(folder / MANIFEST)
-        return cls(folder, Schema(**data["schema"]), data["size"], [Example(**e) for e in data["examples"]])
+        return cls(
+            folder,
+            Schema(**data["schema"]),
+            data["size"],
+            tuple(data["frame"]),
+            [Example(**e) for e in data["examples"]],
+        )

@@ -57,7 +57,7 @@ def test_only_what_depends_on_a_change_reruns(trained, tmp_path):
     add(trained, "nuts", write_trays(tmp_path / "more", range(50, 53), labelled=False))
     write(trained.root / "data/raw/nuts/001-trays/captures.csv", "path,light\n0.png,dim\n")
     ran = repro(trained)
-    assert "evaluate@nuts" in ran and not ran & {"train@nuts", "package@nuts"} and all(s.endswith("@nuts") for s in ran)
+    assert "evaluate@nuts" in ran and "train@nuts" not in ran and all(s.endswith("@nuts") for s in ran)
 
 
 def test_a_stage_depends_on_its_own_code_and_not_on_line_endings(workspace, tmp_path):

@@ -13,7 +13,7 @@ from pipeline.browse.tags import keep_tags
 from pipeline.errors import UserError
 from pipeline.names import plain
 from pipeline.progress import log
-from pipeline.services import LOOPBACK, claim_port
+from pipeline.services import LOOPBACK, port_to_use
 from pipeline.study import Study
 from pipeline.workspace import Workspace
 
@@ -23,7 +23,7 @@ SECONDS_BETWEEN_COPIES = 30
 
 def browse(workspace: Workspace, study: Study, view: str | None, port: int | None, open_browser: bool) -> None:
     """Runs until it is interrupted."""
-    port = claim_port(port) if port else _some_port()
+    port = port_to_use(port, USUAL_PORT)  # FiftyOne would silently take over another App
     dataset = sync(workspace, study)
     chosen = _view_named(dataset, view) if view else None
     if view is None and dataset.count("score"):
@@ -47,14 +47,6 @@ def browse(workspace: Workspace, study: Study, view: str | None, port: int | Non
     with suppress(Exception):  # Ctrl+C may have reached the database first, which has the tags on disk too
         keep_tags(workspace, study, dataset)
     session.close()
-
-
-def _some_port() -> int:
-    """FiftyOne would silently take over another App on its port."""
-    try:
-        return claim_port(USUAL_PORT)
-    except UserError:
-        return claim_port()
 
 
 def _view_named(dataset: fo.Dataset, name: str) -> str:

@@ -28,7 +28,7 @@ def keep_tags(workspace: Workspace, study: Study, dataset: fo.Dataset) -> dict[s
     for path in LABEL_TAGS:
         for tag in samples.distinct(path):
             samples.update_many({path: tag}, {"$addToSet": {"tags": tag}})
-    present = defaultdict(set)
+    present: dict[str, set[str]] = defaultdict(set)
     for sample in samples.find({"capture": {"$exists": True}}, {"capture": 1, "tags": 1}):
         present[sample["capture"]].update(sample.get("tags") or ())
     file = _file(workspace, study)

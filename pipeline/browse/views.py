@@ -35,7 +35,7 @@ def views(dataset: Dataset, findings: Mapping[str, Any]) -> Iterator[View]:
         yield View(f"{name} passed", {"truth.label": name, "decision": "pass"})
 
     happened = {kind for found in captures for kind, _, _ in found.get("failures", ())}
-    expected = KINDS if study.has_objects else ()
+    expected: tuple[str, ...] = KINDS if study.has_objects else ()
     if not study.has_masks and len(study.classes) <= MOST_CLASSES_PAIRED:
         expected = tuple(f"{true} called {called}" for true, called in permutations(study.classes, 2))
     for kind in dict.fromkeys([*expected, *sorted(happened)]):

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from pipeline.workspace import Workspace
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY")]
+Out = Annotated[Path, typer.Option(help="The folder to write to.")]
 
 
 def open_study(name: str) -> tuple["Workspace", "Study"]:

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from pipeline import __version__
-from pipeline.cli import label
-from pipeline.cli.common import StudyName, comma_list, open_study
+from pipeline.cli import label, line
+from pipeline.cli.common import Out, StudyName, comma_list, open_study
 from pipeline.errors import UserError
 from pipeline.progress import log
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(label.app, name="label")
-Out = Annotated[Path, typer.Option(help="The folder to write to.")]
+app.add_typer(line.app)
 
 
 def _show_version(asked: bool) -> None:
@@ -85,8 +85,8 @@ def status() -> None:
     from pipeline.status import describe
     from pipeline.workspace import Workspace
 
-    for line in describe(Workspace.find()):
-        typer.echo(line)
+    for text in describe(Workspace.find()):
+        typer.echo(text)
 
 
 @app.command()
@@ -125,25 +125,8 @@ def diff(
     """Compare the workspace's model with an earlier one, on the same captures."""
     from pipeline.revisions import compare_with_revision
 
-    for line in compare_with_revision(*open_study(study), revision, out):
-        typer.echo(line)
-
-
-@app.command()
-def predict(
-    study: Annotated[str, typer.Argument(help="A study, or a copy of its folder in models/.")],
-    path: Annotated[Path, typer.Argument(help="A photo, or a folder of them.")],
-    out: Out,
-) -> None:
-    """Run a study's model on photos."""
-    from pipeline.inference.card import CARD
-    from pipeline.inference.outputs import predict_folder
-
-    model = Path(study)
-    if not (model / CARD).is_file() and model.name == study:
-        workspace, found = open_study(study)
-        model = workspace.model(found)
-    predict_folder(model, path, out)
+    for text in compare_with_revision(*open_study(study), revision, out):
+        typer.echo(text)
 
 
 @app.command()

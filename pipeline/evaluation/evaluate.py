@@ -9,11 +9,12 @@ from pipeline.annotations import Pulled, read_all_pulled
 from pipeline.dataset import Dataset
 from pipeline.evaluation import suspects
 from pipeline.evaluation.judgement import Judgement
+from pipeline.evaluation.line import Verdicts, add_plant_errors, count_verdicts
 from pipeline.evaluation.scores import Resamples, Score, score
 from pipeline.evaluation.slices import Slices, WeakSlice, by_slice, slice_captures, weakest
 from pipeline.evaluation.tasks import Scoring, scoring_for
 from pipeline.files import read_document
-from pipeline.inference.card import TRAINED
+from pipeline.inference.card import TRAINED, Card
 from pipeline.parallel import parallel_map
 from pipeline.records import Capture, Issue, Label, Prediction
 from pipeline.workspace import Workspace
@@ -31,12 +32,14 @@ class Evaluation:
     predictions: Mapping[str, Prediction]  # by capture id; empty before there is a model
     trained: Mapping[str, Any]  # what training recorded
     pulled: Mapping[str, Pulled]
+    card: Card | None
 
     @classmethod
     def of(cls, workspace: Workspace, dataset: Dataset, predictions: Mapping[str, Prediction]) -> Self:
         file = workspace.build(dataset.study) / "trained" / TRAINED
         trained = read_document(file) if predictions and file.is_file() else {}
-        return cls(dataset, predictions, trained, read_all_pulled(workspace.annotations(dataset.study)))
+        card = Card.load(workspace.model(dataset.study)) if predictions else None
+        return cls(dataset, predictions, trained, read_all_pulled(workspace.annotations(dataset.study)), card)
 
     @cached_property
     def scoring(self) -> Scoring:
@@ -49,7 +52,18 @@ class Evaluation:
         pairs = [
             (c, labels[c.path]) for c in self.dataset.catalog.captures if c.path in labels and c.id in self.predictions
         ]
-        return {judgement.capture.path: judgement for judgement in judge_all(self.scoring, pairs, self.predictions)}
+        judgements = judge_all(self.scoring, pairs, self.predictions)
+        for judgement in judgements:
+            assert self.card is not None
+            add_plant_errors(judgement, self.predictions[judgement.capture.id], self.card)
+        return {judgement.capture.path: judgement for judgement in judgements}
+
+    @cached_property
+    def verdicts(self) -> Verdicts | None:
+        study = self.dataset.study
+        if study.has_masks or not study.line.reject or not self.on("test"):
+            return None
+        return count_verdicts(self.dataset.labelled("test"), self.predictions, self.dataset.split.groups, study.line)
 
     @cached_property
     def slices(self) -> Slices:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from pipeline.labels.objects import Item
 from pipeline.records import Capture, Region
 
 Key = tuple[str, ...]
@@ -29,7 +30,12 @@ class Judgement:
     capture: Capture
     score: float = 1.0  # this capture's own, from 0 to 1, for sorting the worst first
     counts: Counter[Key] = field(default_factory=Counter)  # these add up over captures
-    errors: dict[str, list[float]] = field(default_factory=dict)  # signed and relative, one an object
+    errors: dict[str, list[float]] = field(default_factory=dict)  # signed; relative unless the name has a unit
     failures: list[Failure] = field(default_factory=list)
     wrong_pixels: list[Region] = field(default_factory=list)
     objects: list[TrueObject] = field(default_factory=list)
+    pairs: list[tuple[Item, Item, bool]] = field(default_factory=list)  # true, found, and whether the true one touches
+
+    def add_error(self, name: str, error: float, touches: bool) -> None:
+        for key in (name, f"touching_{name}") if touches else (name,):
+            self.errors.setdefault(key, []).append(error)

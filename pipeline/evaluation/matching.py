@@ -102,10 +102,12 @@ def _count(judgement: Judgement, item: Item, partner: Item | None, touches: bool
     counts["true", name] += 1
     counts["touching",] += touches
     counts["outcome", kind] += 1
+    counts["touching outcome", kind] += touches
     if partner is not None:
         counts["matched",] += 1
         counts["touching matched",] += touches
         counts["matched as", name] += partner.whole.name == name
-        judgement.errors.setdefault("area", []).append(partner.whole.area / item.whole.area - 1)
+        judgement.pairs.append((item, partner, touches))
+        judgement.add_error("area", partner.whole.area / item.whole.area - 1, touches)
         if item.part_area:
-            judgement.errors.setdefault("part_area", []).append(partner.part_area / item.part_area - 1)
+            judgement.add_error("part_area", partner.part_area / item.part_area - 1, touches)

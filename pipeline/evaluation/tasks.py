@@ -136,6 +136,9 @@ class Objects(Pixels):
         yield rate("touching_found", "", total("touching matched"), total("touching"))
         yield rate("merge_rate", "", total("outcome", "merged"), true)
         yield rate("split_rate", "", total("outcome", "split"), true)
+        yield rate("touching_merge_rate", "", total("touching outcome", "merged"), total("touching"))
+        yield rate("touching_split_rate", "", total("touching outcome", "split"), total("touching"))
+        yield rate("dosed", "", total("dosed"), total("dosable"))
         yield from super().figures(total)
         for name in names:
             yield rate(

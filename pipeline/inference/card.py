@@ -1,15 +1,18 @@
 """model.json: all that prediction needs beside the network."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 
 from pipeline.errors import NotReadyError, UserError
 from pipeline.files import read_document, write_document
-from pipeline.study import Schema
+from pipeline.inference.verdicts import Thresholds
+from pipeline.study import LineParams, Schema
 
 CARD, NETWORK, TRAINED = "model.json", "network.onnx", "trained.json"
+FAMILIAR = "familiar.npy"
 NOT_READY = "not_ready.txt"
 
 
@@ -22,11 +25,18 @@ class Card(Schema):
     id: str = ""
     study: str
     size: int  # the long side that frames are brought to
-    network: str  # the digest of network.onnx
+    frame: tuple[int, int]  # the usual size of the training captures
     data: str  # the digest of the training set
-    reject: list[str] = []
+    files: dict[Literal["network.onnx", "familiar.npy"], str] = {}  # their digests
+    line: LineParams = LineParams()
+    group_by: str | None = None
+    precision: Literal["f32", "bf16"] = "f32"
     temperature: float = 1.0
+    thresholds: Thresholds = Thresholds()
     made_with: dict[str, Any] = {}
+
+    def risk(self, probabilities: Mapping[str, float]) -> float:
+        return sum(probabilities[name] for name in self.line.reject)
 
     def fits(self, schema: Schema) -> bool:
         """Whether the model's answers still make sense in a study whose params may have changed."""

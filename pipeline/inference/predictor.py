@@ -1,78 +1,58 @@
-"""The one prediction path: evaluation, pre-labels and `predict` all run this."""
+"""The one prediction path: evaluation, pre-labels, `predict` and `watch` all run this."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
 from pipeline.captures.decode import read_image, resize
 from pipeline.errors import UserError
 from pipeline.files import file_digest
 from pipeline.geometry import fitted
-from pipeline.inference import frames, shapes
-from pipeline.inference.card import NETWORK, Card
+from pipeline.inference.card import FAMILIAR, NETWORK, Card
+from pipeline.inference.familiarity import Familiarity
+from pipeline.inference.measures import Scale, measure, own_scale
+from pipeline.inference.readings import READINGS
 from pipeline.inference.runtime import Network
-from pipeline.records import Label, Prediction, Size
-
-HEAT_SIDE = 14
+from pipeline.records import Prediction, Size
 
 
 class Predictor:
-    def __init__(self, folder: Path | str, many: bool = False) -> None:
+    def __init__(self, folder: Path | str, scale: Scale | None = None, many: bool = False) -> None:
         """`folder` is models/STUDY, or a copy of it. Set `many` if several threads will predict at once."""
-        self.card = Card.load(Path(folder))
-        file = Path(folder) / NETWORK
-        if file_digest(file) != self.card.network:
-            raise UserError(f"{file} is not the network that model.json describes. Copy the whole folder again.")
-        self._network = Network(file, many)
+        folder = Path(folder)
+        self.card = Card.load(folder)
+        self.scale = scale or own_scale(self.card)
+        for name, expected in self.card.files.items():
+            if not (folder / name).is_file() or file_digest(folder / name) != expected:
+                raise UserError(f"{folder / name} is not the file that model.json describes. Copy the folder again.")
+        self._network = Network(folder / NETWORK, self.card.precision, many)
+        self._familiarity = Familiarity.load(folder / FAMILIAR)
 
     def predict(self, image: np.ndarray, size: Size | None = None) -> Prediction:
         """`image` is (H, W, 3) uint8 RGB. Regions come at its size, or at `size` if it is a reduced copy."""
         if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
             raise UserError(f"A frame must be (height, width, 3) uint8 RGB, not {image.shape} {image.dtype}.")
         size = size or (image.shape[1], image.shape[0])
-        return READINGS[self.card.task](self.card, self._network, resize(image, fitted(size, self.card.size)), size)
+        frame = resize(image, fitted(size, self.card.size))
+        found = READINGS[self.card.task](self.card, self._network, frame, size)
+        familiar = self._familiarity.strangeness(found.embedding) <= 1
+        decision = found.decision if familiar or found.decision is None else "review"
+        embedding = found.embedding / max(float(np.linalg.norm(found.embedding)), 1e-9)
+        return replace(found, embedding=embedding, familiar=familiar, decision=decision)
 
     def predict_file(self, file: Path) -> Prediction:
         return self.predict(*read_image(file, self.card.size))
 
+    def describe(self, prediction: Prediction, mm_per_px: float | None = None) -> dict[str, Any]:
+        """The prediction in plain values. `mm_per_px` is this very frame's scale, if it has one of its own."""
+        answer: dict[str, Any] = {"familiar": prediction.familiar}
+        if choice := prediction.label.choice:
+            confidence = round(prediction.probabilities[choice], 4)
+            return answer | {"label": choice, "confidence": confidence, "decision": prediction.decision}
+        mm_per_px = mm_per_px or (self.scale.at(prediction.label.size) if self.scale else None)
+        return answer | {"mm_per_px": mm_per_px, "objects": measure(prediction, self.card, mm_per_px)}
 
-def _segment(card: Card, network: Network, frame: np.ndarray, size: Size) -> Prediction:
-    outputs = network(frames.padded(frame))
-    logits = outputs["logits"][:, : frame.shape[0], : frame.shape[1]]
-    regions = (shapes.object_regions if card.has_objects else shapes.class_regions)(logits, card, size)
-    doubt = shapes.doubt(logits[: len(card.classes) + 1])
-    return Prediction(Label(size, tuple(regions)), round(doubt, 5), _unit(outputs["embedding"]))
-
-
-def _classify(card: Card, network: Network, frame: np.ndarray, size: Size) -> Prediction:
-    square = frames.squared(frame)
-    outputs = network(square)
-    logits = outputs["logits"].astype(float) / card.temperature
-    shares = np.exp(logits - logits.max())
-    shares /= shares.sum()
-    best = int(shares.argmax())
-    top, _, left, _ = frames.square_margins(frame.shape)
-    heat = cv2.resize(outputs["heat"][best] - outputs["heat"].mean(axis=0), square.shape[:2])
-    heat = resize(heat[top : top + frame.shape[0], left : left + frame.shape[1]], fitted(size, HEAT_SIDE))
-    heat = np.maximum(heat - np.median(heat), 0)
-    return Prediction(
-        Label(size, choice=card.classes[best]),
-        doubt=float(1 - shares[best]),
-        embedding=_unit(outputs["embedding"]),
-        probabilities=dict(zip(card.classes, shares.tolist(), strict=True)),
-        heat=(255 * heat / max(heat.max(), 1e-9)).astype(np.uint8),
-        decision="reject" if card.classes[best] in card.reject else "pass",
-    )
-
-
-def _unit(vector: np.ndarray) -> np.ndarray:
-    return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-9), np.float32)
-
-
-READINGS: dict[str, Callable[[Card, Network, np.ndarray, Size], Prediction]] = {
-    "instances": _segment,
-    "semantic": _segment,
-    "classification": _classify,
-}
+    def answer(self, image: np.ndarray) -> dict[str, Any]:
+        return self.describe(self.predict(image))

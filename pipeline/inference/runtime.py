@@ -12,10 +12,16 @@ import numpy as np
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 
+def has_bf16() -> bool:
+    import openvino
+
+    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
 class Network:
-    def __init__(self, file: Path, many: bool = False) -> None:
+    def __init__(self, file: Path, precision: str = "f32", many: bool = False) -> None:
         """With `many`, threads run a frame each side by side; without, all cores work on one frame."""
-        self._file, self._many = file, many
+        self._file, self._precision, self._many = file, precision, many
         self._lock, self._thread = threading.Lock(), threading.local()
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
@@ -34,5 +40,8 @@ class Network:
 
         core = openvino.Core()
         model = core.read_model(self._file.read_bytes())  # from bytes: OpenVINO cannot open every path on Windows
-        settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "THROUGHPUT" if self._many else "LATENCY"}
+        settings = {
+            "INFERENCE_PRECISION_HINT": self._precision if has_bf16() else "f32",
+            "PERFORMANCE_HINT": "THROUGHPUT" if self._many else "LATENCY",
+        }
         return core.compile_model(model, "CPU", settings)

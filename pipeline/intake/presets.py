@@ -60,7 +60,7 @@ def new_block(
         "split": {"test": preset.test, "val": 0.15, "stratify": stratify, "seed": 0},
         "augment": {"copies": preset.copies, "size": "auto"},
         "train": {"model": "default", "steps": STEPS[preset.task], "seed": 0},
-        "line": {"reject": reject} if reject else None,
+        "line": {"reject": reject, "miss_rate": 0.05} if reject else None,
     }
     left_out = []
     if preset.parts and not parts and not wishes.parts:

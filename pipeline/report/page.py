@@ -33,6 +33,7 @@ class Picture:
 def write_page(evaluation: Evaluation, file: Path, about: dict[str, Any]) -> None:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(figure=_figure, words=lambda name: name.replace("_", " "))
+    environment.tests["about_touching"] = lambda key: key[0].startswith("touching_")
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
     dataset = evaluation.dataset
     page = template.render(

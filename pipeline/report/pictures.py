@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline import geometry
 from pipeline.captures.decode import encode, read_image, read_resized, resize
+from pipeline.inference.pictures import draw_outline
 from pipeline.records import Label, Prediction, Region
 
 SIDE = 260
@@ -23,8 +24,7 @@ def failure_picture(file: Path, truth: Label | None, prediction: Prediction | No
         picture, corner, scale = _around(read_image(file)[0], focus)
     for label, colour, width in ((truth, TRUTH, 2), (prediction and prediction.label, PREDICTED, 1)):
         for region in label.regions if label else ():
-            rings = [((ring - corner) * scale * 16).astype(np.int32) for ring in _centre_lines(region)]
-            cv2.polylines(picture, rings, True, colour, width, cv2.LINE_AA, shift=4)
+            draw_outline(picture, region, colour, width, scale, corner)
     if prediction is not None and prediction.heat is not None:
         picture = np.hstack([picture, _heated(picture, prediction.heat)])
     return "data:image/jpeg;base64," + base64.b64encode(encode(picture, ".jpg", quality=82)).decode()
@@ -36,13 +36,6 @@ def _around(pixels: np.ndarray, focus: Region) -> tuple[np.ndarray, np.ndarray, 
     x, y = corner = np.clip(box[:2] + box[2:] // 2 - extent // 2, 0, frame - extent)
     crop = pixels[y : y + extent[1], x : x + extent[0]]
     return resize(crop, geometry.fitted((extent[0], extent[1]), SIDE)).copy(), corner, SIDE / extent.max()
-
-
-def _centre_lines(region: Region) -> list[np.ndarray]:
-    if not region.area:
-        return []
-    contours = cv2.findContours(region.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return [contour[:, 0] + region.box[:2] + 0.5 for contour in contours]
 
 
 def _heated(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ ROWS_A_CLASS = 200  # DVC's confusion plot counts rows, so each true class gets 
 
 def write_tables(evaluation: Evaluation, folder: Path, about: dict[str, Any]) -> None:
     metrics = {**about, **{side: _metrics(evaluation, scores) for side, scores in evaluation.scores.items()}}
+    if evaluation.verdicts is not None:
+        metrics["verdicts"] = asdict(evaluation.verdicts)
     write_whole(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False) + "\n")
     write_table(folder / "scores.csv", SCORE_COLUMNS, _score_rows(evaluation))
     write_table(
@@ -38,8 +40,12 @@ def _metrics(evaluation: Evaluation, scores: Sequence[Score]) -> dict[str, float
     if headline is not None:
         name = headline.metric
         figures |= {name: headline.value, f"{name}_low": headline.low, f"{name}_high": headline.high}
-    figures |= {score.metric: score.value for score in scores if not score.of_class}
+    figures |= {score.metric: score.value for score in scores if not score.of_class and not _is_detail(score.metric)}
     return {name: round(value, 4) for name, value in figures.items() if value is not None}
+
+
+def _is_detail(metric: str) -> bool:
+    return metric.startswith("touching_") and metric != "touching_found"
 
 
 def _score_rows(evaluation: Evaluation) -> Iterator[dict[str, object]]:

@@ -9,7 +9,7 @@ READ_BY = {
     "split": {"split"},
     "augment": SCHEMA | {"augment"},
     "train": {"train"},
-    "package": {"line"},
+    "package": {"line", "split"},
     "evaluate": None,  # all of them
 }
 

@@ -6,7 +6,6 @@ from pipeline.dataset import Dataset
 from pipeline.evaluation.evaluate import Evaluation
 from pipeline.evaluation.findings import findings
 from pipeline.files import digest, file_digest, write_document
-from pipeline.inference.card import Card
 from pipeline.inference.stored import load_predictions
 from pipeline.labels.objects import label_digest
 from pipeline.progress import log
@@ -28,7 +27,7 @@ def run(workspace: Workspace, name: str) -> None:
         waiting = f"{name} has no labelled test captures yet, so it has no score to believe: label or add more."
     about: dict[str, Any] = {
         "data": digest("".join(file_digest(build / f"{part}.json") for part in ("captures", "labels", "split")))[:12],
-        "model": Card.load(workspace.model(study)).id if predictions else "",
+        "model": evaluation.card.id if evaluation.card else "",
         "waiting": waiting,
         "test_labels_changed": sum(record.changed_after_scoring for record in evaluation.pulled.values()),
     }

@@ -1,6 +1,8 @@
+from pipeline.captures.catalog import Catalog
 from pipeline.inference.card import check_ready
 from pipeline.inference.packaging import package
 from pipeline.progress import log
+from pipeline.splits import Split
 from pipeline.stages.readiness import reason_kept_in
 from pipeline.training_set import TrainingSet
 from pipeline.workspace import Workspace
@@ -11,5 +13,7 @@ def run(workspace: Workspace, name: str) -> None:
     build = workspace.build(study)
     with reason_kept_in(workspace.model(study)):
         check_ready(build / "trained")
-        card = package(study, build / "trained", TrainingSet.load(build / "augmented"), workspace.model(study))
+        by_path = Split.load(build / "split.json").groups
+        groups = {capture.id: by_path[capture.path] for capture in Catalog.load(build / "captures.json").captures}
+        card = package(study, build / "trained", TrainingSet.load(build / "augmented"), groups, workspace.model(study))
         log.info(f"{name}: model {card.id} is in models/{name}.")

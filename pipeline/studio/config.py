@@ -9,12 +9,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from markdown_it import MarkdownIt
 
 from pipeline.files import read_text
+from pipeline.inference.pictures import COLOURS
 from pipeline.labels.formats.label_studio import BRUSH, CHOICE, IMAGE
 from pipeline.records import Label
 from pipeline.study import Schema
-
-# Hues that produce, trays and leaves seldom have.
-COLOURS = ("#00b8ff", "#ff3dd8", "#ffd500", "#7c4dff", "#00e5b0", "#ff7a00", "#2962ff", "#c6ff00", "#ff1744")
 
 
 def label_config(schema: Schema) -> str:

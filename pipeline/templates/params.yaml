@@ -7,7 +7,8 @@
 #   augment   copies: none, x3 (mirror, left, right), x4 (quarter turns) or x8 (those and their mirrors).
 #             size: the long side to work at, or auto to suit the objects
 #   train     more steps take longer and usually score higher
-#   line      reject: the classes that must not pass
+#   line      reject: the classes that must not pass. miss_rate: the share of them that may.
+#             mm_per_px: the camera's scale. dose: millilitres from the part's area. None of these retrains.
 studies:
   areca:
     source: data/samples/areca
@@ -18,6 +19,9 @@ studies:
     split: {test: 0.1, val: 0.15, stratify: [], seed: 0}
     augment: {copies: x4, size: auto}
     train: {model: default, steps: 400, seed: 0}
+    line:
+      mm_per_px: 0.35
+      dose: {ml_per_mm2: 0.003, base_ml: 0.1, min_ml: 0.2, max_ml: 1.5}
   jujube:
     source: data/samples/jujube
     paper: jujube
@@ -26,7 +30,7 @@ studies:
     split: {test: 0.2, val: 0.15, stratify: [], seed: 0}
     augment: {copies: x8, size: auto}
     train: {model: default, steps: 100, seed: 0}
-    line: {reject: [defect]}
+    line: {reject: [defect], miss_rate: 0.05}
   apple:
     source: data/samples/apple
     paper: apple

@@ -3,10 +3,10 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import cv2
 import torch
-from torch import nn
 
 from pipeline.code_hash import code_hash
 from pipeline.files import digest, file_digest, write_document
@@ -45,12 +45,12 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
 
     out.mkdir(parents=True, exist_ok=True)
     export(network, out / NETWORK)
-    about = {"schema": data.schema.model_dump(), "size": data.size, "data": data_id, "train": params.model_dump()}
+    about = {"schema": data.schema.model_dump(), "data": data_id, "train": params.model_dump()}
     write_document(out / TRAINED, {**about, "torch": str(torch.__version__), **facts})
     checkpoint.unlink(missing_ok=True)
 
 
-def export(network: nn.Module, file: Path) -> None:
+def export(network: Any, file: Path) -> None:
     """For one image, of any height and width that are multiples of 32."""
     network = network.cpu().to(memory_format=torch.contiguous_format).eval()
     sides = {axis: 32 * torch.export.Dim(name, min=2, max=512) for axis, name in ((1, "rows"), (2, "columns"))}

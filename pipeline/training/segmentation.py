@@ -52,7 +52,7 @@ class Segmentation(Recipe):
     def network(self) -> nn.Module:
         encoder = Encoder(ENCODER, DEEPEST_STRIDE)
         encoder.freeze(*FROZEN)
-        return Segmenter(encoder, self._classes + self.data.schema.has_objects)
+        return Segmenter(encoder, self._classes, self.data.schema.has_objects)
 
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         pairs = [

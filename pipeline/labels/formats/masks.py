@@ -8,16 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from pipeline import geometry
-from pipeline.captures.decode import UnreadableError, encode, opened, upright
+from pipeline.captures.decode import UnreadableError, opened, upright
 from pipeline.captures.scan import MASK_ENDING, MASK_SUFFIXES, OBJECT_MASK_FOLDERS, folders_of, suffix
 from pipeline.files import write_whole
 from pipeline.labels.batch import Batch, Found
 from pipeline.labels.export import Export
 from pipeline.labels.legend import LEGEND_NAME, Legend, is_background
-from pipeline.labels.objects import paint
+from pipeline.labels.mask_files import write_masks
 from pipeline.parallel import parallel_map
 from pipeline.records import IGNORED, Answer, Capture, Label, Region
-from pipeline.study import Schema
 
 Values = dict[str, Region]  # by "1" or "#ff0000"
 MOST_COLOURS = 64
@@ -50,13 +49,6 @@ def write(export: Export, out: Path) -> Iterator[str]:
     export.write_sheet(out, lambda capture: f"images/{capture.path}")
     if any(np.triu(geometry.overlaps(label.regions, label.regions), 1).any() for _, label in export.labelled):
         yield "A mask has one value a pixel: where regions overlap, the part or the smaller one is on top."
-
-
-def write_masks(label: Label, schema: Schema, out: Path, path: str) -> None:
-    classes, objects = paint(label, schema)
-    write_whole(out / "masks" / f"{path}.png", encode(classes, ".png"))
-    if objects is not None:
-        write_whole(out / "instances" / f"{path}.png", encode(objects, ".png"))
 
 
 def _write_one(export: Export, out: Path, pair: tuple[Capture, Label]) -> None:

@@ -1,5 +1,6 @@
 """The default segmenter: a pretrained encoder and a slim decoder, which leaves a CPU's time to the encoder."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,16 +17,16 @@ def block(channels_in: int, channels_out: int, kernel: int = 3) -> nn.Sequential
 class Segmenter(nn.Module):
     outputs = ("logits", "embedding")
 
-    def __init__(self, encoder: Encoder, channels_out: int) -> None:
+    def __init__(self, encoder: Encoder, classes: int, cores: bool) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.classes = encoder, classes
         channels, strides = encoder.channels, encoder.strides
         widths = [WIDTHS[stride] for stride in strides]
         self.top = block(channels[-1], widths[-1], 1)
         self.narrow = nn.ModuleList(nn.Conv2d(above, own, 1) for own, above in zip(widths, widths[1:], strict=False))
         self.side = nn.ModuleList(block(own, width, 1) for own, width in zip(channels[:-1], widths, strict=False))
         self.mix = nn.ModuleList(block(width, width) for width in widths[:-1])
-        self.head = nn.Conv2d(widths[0], channels_out, 1)
+        self.head = nn.Conv2d(widths[0], classes + cores, 1)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         levels = self.encoder(images)
@@ -34,5 +35,11 @@ class Segmenter(nn.Module):
             above = functional.interpolate(self.narrow[index](features), scale_factor=2.0)
             features = self.mix[index](above + self.side[index](levels[index]))
         scale = float(self.encoder.strides[0])
-        logits = functional.interpolate(self.head(features).float().contiguous(), scale_factor=scale, mode="bilinear")
-        return logits, levels[-1].mean((2, 3))
+        coarse = self.head(features).float().contiguous()
+        return functional.interpolate(coarse, scale_factor=scale, mode="bilinear"), self._look(levels[-1], coarse)
+
+    def _look(self, deepest: Tensor, logits: Tensor) -> Tensor:
+        """How the frame looks, and how its objects do: on a plain tray they are too few pixels to move the mean."""
+        step = self.encoder.strides[-1] // self.encoder.strides[0]
+        found = 1 - logits[:, : self.classes, step // 2 :: step, step // 2 :: step].softmax(1)[:, :1]
+        return torch.cat([deepest.mean((2, 3)), (deepest * found).sum((2, 3)) / (found.sum((2, 3)) + 0.1)], 1)

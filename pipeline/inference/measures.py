@@ -1,0 +1,119 @@
+"""What a machine needs to know about each object: where it is, how large, and its dose."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pipeline import geometry
+from pipeline.inference.card import Card
+from pipeline.labels.objects import Item, objects_of, touching
+from pipeline.records import Prediction, Region, Size
+
+PIXEL_COLUMNS = ["x_px", "y_px", "area_px", "part_area_px", "aim_x_px", "aim_y_px"]
+COLUMNS = [
+    *("object", "class", "confidence", "touches", "off_frame"),
+    *PIXEL_COLUMNS,
+    *(column.replace("_px", "_mm2" if "area" in column else "_mm") for column in PIXEL_COLUMNS),
+    *("dose_ml", "no_dose", "outline_px"),
+]
+SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16
+SECOND_PART_SHARE = 0.25  # an object with two parts of like size is probably two objects
+
+
+@dataclass(frozen=True)
+class Scale:
+    """It holds for one camera set-up, and so for one size of frame."""
+
+    mm_per_px: float
+    frame: Size
+
+    def at(self, size: Size) -> float | None:
+        return self.mm_per_px if sorted(size) == sorted(self.frame) else None
+
+
+def own_scale(card: Card) -> Scale | None:
+    return Scale(card.line.mm_per_px, card.line.frame or card.frame) if card.line.mm_per_px else None
+
+
+def measure(prediction: Prediction, card: Card, mm_per_px: float | None) -> list[dict[str, Any]]:
+    """A row of `COLUMNS` for each object. What does not apply, or is not known, is None."""
+    items = objects_of(prediction.label, card)
+    rows = []
+    for number, (item, touches) in enumerate(zip(items, touching([item.whole for item in items]), strict=True), 1):
+        whole, has_part = item.whole, item.whole.name in card.parts.values()
+        moments = cv2.moments(whole.mask.view(np.uint8), binaryImage=True)
+        centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + whole.box[:2] + 0.5
+        target = geometry.union("", item.parts) if has_part else whole
+        aim = _deepest_point(target) if target.area else (None, None)
+        pixels = dict(
+            zip(
+                PIXEL_COLUMNS,
+                [*centre.round(1).tolist(), whole.area, target.area if has_part else None, *aim],
+                strict=True,
+            )
+        )
+        row = {"object": number, "class": whole.name, "confidence": whole.score, "touches": touches}
+        row |= {"off_frame": runs_off(whole, prediction.label.size), **pixels, **_in_millimetres(pixels, mm_per_px)}
+        refusal = no_dose(item, prediction, card, mm_per_px) if card.line.dose else None
+        dose = dose_ml(item, card, mm_per_px) if mm_per_px and not refusal else None
+        rows.append(row | {"dose_ml": dose, "no_dose": refusal, "outline_px": _smooth_outline(whole)})
+    return rows
+
+
+def dose_ml(item: Item, card: Card, mm_per_px: float) -> float | None:
+    """From the part's area, or the object's own in a study without parts."""
+    rule = card.line.dose
+    if rule is None:
+        return None
+    area_mm2 = (item.part_area if card.parts else item.whole.area) * mm_per_px**2
+    return round(min(max(rule.base_ml + rule.ml_per_mm2 * area_mm2, rule.min_ml), rule.max_ml), 4)
+
+
+def no_dose(item: Item, prediction: Prediction, card: Card, mm_per_px: float | None) -> str | None:
+    """Why the object must not be dosed, if it must not."""
+    if not prediction.familiar:
+        return "the frame is unlike the training data"
+    if mm_per_px is None:
+        return "there is no scale for this size of frame"
+    if runs_off(item.whole, prediction.label.size):
+        return "it runs off the frame"
+    if card.parts and not item.parts:
+        return "no part was found in it"
+    areas = sorted(piece.area for part in item.parts for piece in geometry.pieces(part))
+    if (item.whole.score or 0) < card.line.min_confidence or (areas[1:] and areas[-2] > SECOND_PART_SHARE * areas[-1]):
+        return "the model is doubtful of it"
+    return None
+
+
+def runs_off(region: Region, size: Size) -> bool:
+    x, y, width, height = region.box
+    margin = max(size) // 500  # a network's outline may stop just short of the edge
+    return min(x, y, size[0] - x - width, size[1] - y - height) <= margin
+
+
+def _in_millimetres(pixels: dict[str, Any], mm_per_px: float | None) -> dict[str, float | None]:
+    converted = {}
+    for column, value in pixels.items():
+        unit, power = ("_mm2", 2) if "area" in column else ("_mm", 1)
+        converted[column.replace("_px", unit)] = (
+            None if value is None or not mm_per_px else round(value * mm_per_px**power, 3)
+        )
+    return converted
+
+
+def _deepest_point(region: Region) -> tuple[float, float]:
+    """Inside, also where a curved cavity's centre is not."""
+    depth = cv2.distanceTransform(np.pad(region.mask, 1).view(np.uint8), cv2.DIST_L2, 5)
+    x, y = cv2.minMaxLoc(depth)[3]
+    return region.box[0] + x - 0.5, region.box[1] + y - 0.5
+
+
+def _smooth_outline(region: Region) -> str:
+    """The points x y x y round the largest piece, without the pixels' steps."""
+    doubled = np.pad(region.mask.view(np.uint8).repeat(2, axis=0).repeat(2, axis=1), 2)
+    ring = max(cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)[:, 0]
+    edge = ((ring + 1) // 2 - 1 + region.box[:2])[::2]
+    smooth = sum(weight * np.roll(edge, shift, axis=0) for shift, weight in enumerate(SMOOTHING, -2))
+    return " ".join(f"{value:.1f}" for value in cv2.approxPolyDP(np.asarray(smooth, np.float32), 0.3, True).ravel())

@@ -1,0 +1,1 @@
+"""`predict` and `watch`: a model's answers for photos and cameras, with no workspace, torch or DVC."""

@@ -1,0 +1,103 @@
+"""`packhouse watch`: one JSON line a frame."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from pipeline.errors import UserError
+from pipeline.inference.predictor import Predictor
+from pipeline.line.keeper import Keeper
+from pipeline.line.live import Board, serving
+from pipeline.line.sources import Frame, camera_frames, file_key, folder_frames, video_frames
+from pipeline.progress import log
+from pipeline.records import Prediction
+from pipeline.services import port_to_use
+
+USUAL_PORT = 8765
+RECORD = "frames.jsonl"
+
+
+def watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int | None, keep: int) -> None:
+    """Runs until the source ends, or it is interrupted."""
+    if Path(source).is_dir() and out.resolve().is_relative_to(Path(source).resolve()):
+        raise UserError(f"--out lies in {source}, where kept frames would be taken for new ones. Name another.")
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(out / ".lock", timeout=0), suppress(KeyboardInterrupt):
+            _watch(predictor, source, out, trigger, port_to_use(port, USUAL_PORT), keep)
+    except Timeout as error:
+        raise UserError(f"Another `watch` is writing to {out}. Stop it, or name another folder.") from error
+
+
+def _watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int, keep: int) -> None:
+    board, keeper = Board(predictor.card), Keeper(out / "kept", keep, np.random.default_rng())
+    predictor.predict(np.zeros((*predictor.card.frame[::-1], 3), np.uint8))  # the first frame is the slowest
+    with (
+        closing(_frames(source, out, trigger)) as frames,
+        serving(board, port) as address,
+        (out / RECORD).open("ab") as record,
+    ):
+        if _ends_mid_line(out / RECORD):
+            record.write(b"\n")
+        log.info(f"Watching with model {predictor.card.id}. The page is at {address}")
+        for frame in frames:
+            line, prediction = _answer(predictor, frame)
+            text = json.dumps(line)
+            # Recorded first: after a crash a machine may miss one answer, but never gets one twice.
+            record.write(f"{text}\n".encode())
+            record.flush()
+            print(text, flush=True)
+            board.post(line, frame.pixels, prediction)
+            if frame.pixels is not None:
+                keeper.offer(frame.pixels, _is_doubtful(predictor, line))
+
+
+def _frames(source: str, out: Path, trigger: bool) -> Any:
+    triggers = sys.stdin if trigger else None
+    if not Path(source).is_dir():
+        return video_frames(Path(source), triggers) if Path(source).is_file() else camera_frames(source, triggers)
+    if trigger:
+        raise UserError("--trigger is for a camera or a video. In a folder, each new photo is its own trigger.")
+    return folder_frames(Path(source), set(_answered(out / RECORD)))
+
+
+def _answered(record: Path) -> Iterator[int]:
+    if record.is_file():
+        with record.open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError):  # cut short by a power failure
+                    yield file_key(json.loads(line))
+
+
+def _ends_mid_line(record: Path) -> bool:
+    with record.open("rb") as file:
+        file.seek(max(0, record.stat().st_size - 1))
+        return file.read() not in (b"", b"\n")
+
+
+def _answer(predictor: Predictor, frame: Frame) -> tuple[dict[str, Any], Prediction | None]:
+    started = time.perf_counter()
+    line: dict[str, Any] = {
+        "time": datetime.now().astimezone().isoformat(timespec="milliseconds"),
+        "model": predictor.card.id,
+        **frame.facts,
+    }
+    if frame.pixels is None:
+        line.update({"objects": []} if predictor.card.has_masks else {"decision": "review"})
+        return line, None
+    prediction = predictor.predict(frame.pixels)
+    return line | predictor.describe(prediction) | {"ms": round(1000 * (time.perf_counter() - started), 1)}, prediction
+
+
+def _is_doubtful(predictor: Predictor, line: dict[str, Any]) -> bool:
+    least = predictor.card.line.min_confidence
+    unsure = any(item["confidence"] < least for item in [line, *line.get("objects", ())] if "confidence" in item)
+    return unsure or not line["familiar"] or line.get("decision") == "review"
