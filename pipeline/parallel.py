@@ -16,7 +16,7 @@ MOST_ITEMS_A_TASK = 16
 
 def parallel_map(work: Callable[[T], R], items: Sequence[T], doing: str) -> Iterator[R]:
     """Results in order, as they come. Threads are enough, as decoding and array work release the GIL."""
-    workers = min(cpu_count(), MOST_WORKERS)
+    workers = max(1, min(cpu_count(), MOST_WORKERS, len(items)))
     step = max(1, min(MOST_ITEMS_A_TASK, len(items) // (4 * workers)))
     tasks = (delayed(_each)(work, items[start : start + step]) for start in range(0, len(items), step))
     results = Parallel(n_jobs=workers, prefer="threads", return_as="generator")(tasks)

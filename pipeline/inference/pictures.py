@@ -32,16 +32,16 @@ def overlay(pixels: np.ndarray, prediction: Prediction, schema: Schema) -> np.nd
     for region in prediction.label.regions:
         colour = COLOURS[schema.classes.index(region.name) % len(COLOURS)]
         draw_outline(drawn, region, tuple(bytes.fromhex(colour[1:])), max(1, side // 500), scale)
-    words = [((4, 4), f"{prediction.label.choice}: {prediction.decision}")] if prediction.label.choice else []
+    words = [((4, 0), f"{prediction.label.choice}: {prediction.decision}")] if prediction.label.choice else []
     for number, item in enumerate(objects_of(prediction.label, schema) if schema.has_objects else (), 1):
         words.append(
             ((round(item.whole.box[0] * scale), round(item.whole.box[1] * scale)), f"{number} {item.whole.name}")
         )
     picture = Image.fromarray(drawn)
-    for place, text in words:
-        ImageDraw.Draw(picture).text(
-            place, text, "white", _font(max(12, side // 60)), stroke_width=2, stroke_fill="black"
-        )
+    size = max(12, side // 60)
+    for (x, y), text in words:  # above each object, and inside the picture
+        place = (x, max(0, y - 1.5 * size))
+        ImageDraw.Draw(picture).text(place, text, "white", _font(size), stroke_width=2, stroke_fill="black")
     return np.asarray(picture)
 
 

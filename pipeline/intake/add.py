@@ -67,7 +67,7 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, wis
     ranks = _new_ranks(workspace, study, batch, catalog, labels)
 
     # In this order, an `add` that is cut short is completed by running it again.
-    write_guidelines(workspace.annotations(study))
+    write_guidelines(workspace, study)
     if ranks:
         write_ranks(workspace.annotations(study), batch, ranks)
     source.mkdir(parents=True, exist_ok=True)
@@ -146,7 +146,8 @@ def _settle_block(
         notes.append(f'Passed over {counted(len(orphans), "label")} with no photo here, such as "{orphans[0]}".')
 
     found = [c for c in survey.classes(has_masks=task != "classification") if not c.startswith(UNNAMED)]
-    classes = stated if wishes.classes else distinct([*stated, *found])
+    # In a study that has its classes, a new name is more often a typo, so it is a fault unless --classes lists it.
+    classes = stated or found
     if block is None:
         preset = preset or Preset(task)
         classes = classes or list(preset.classes) or ["object"]

@@ -12,6 +12,7 @@ from pipeline.annotations import GUIDELINES
 from pipeline.errors import UserError
 from pipeline.files import write_whole
 from pipeline.progress import log
+from pipeline.study import Study
 from pipeline.template import is_outdated, template
 from pipeline.workspace import Workspace
 
@@ -39,13 +40,14 @@ def create_workspace(folder: Path, samples: bool = False, remote: str | None = N
             workspace.params_file, params if samples else params.partition("studies:")[0] + "studies: {}\nsamples: {}\n"
         )
         for name in workspace.study_names():
-            write_guidelines(root / "annotations" / name)
+            write_guidelines(workspace, workspace.study(name))
     return workspace
 
 
-def write_guidelines(folder: Path) -> None:
-    if not (folder / GUIDELINES).exists():
-        write_whole(folder / GUIDELINES, template(GUIDELINES))
+def write_guidelines(workspace: Workspace, study: Study) -> None:
+    file = workspace.annotations(study) / GUIDELINES
+    if not file.exists():
+        write_whole(file, template(GUIDELINES) + (template("guidelines-masks.md") if study.has_masks else ""))
 
 
 def _set_up_dvc(root: Path, remote: str | None) -> None:

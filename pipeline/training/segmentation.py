@@ -83,7 +83,7 @@ class Segmentation(Recipe):
         return {"loss": float(_loss_from(torch.stack(sums).sum(0))), "dice": float(counts[0] / counts[1].clamp(min=1))}
 
     def _sums(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """(4, maps): cross-entropy, pixels, overlap and size, for each class but background and for the cores."""
+        """(5, maps): cross-entropy, pixels, overlap, found and true, for each class but background and the cores."""
         classes = targets[..., 0].long()
         known = (classes != IGNORED)[:, None]
         log_shares = logits[:, : self._classes].log_softmax(1)
@@ -97,8 +97,9 @@ class Segmentation(Recipe):
             )
             found, truth = torch.cat([found, core.sigmoid()], 1), torch.cat([truth, true_core], 1)
         found = found * known
-        overlap, size = (found * truth).sum((0, 2, 3)), found.sum((0, 2, 3)) + truth.sum((0, 2, 3))
-        return torch.stack([entropy.expand_as(size), known.sum().expand_as(size), overlap, size])
+        overlap, true_size = (found * truth).sum((0, 2, 3)), truth.sum((0, 2, 3))
+        totals = [entropy.expand_as(overlap), known.sum().expand_as(overlap)]
+        return torch.stack([*totals, overlap, found.sum((0, 2, 3)), true_size])
 
     def _crop(self, loaded: Loaded, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         extent = np.array(loaded.image.shape[1::-1])
@@ -145,6 +146,7 @@ def cores(objects: np.ndarray) -> np.ndarray:
 
 
 def _loss_from(sums: Tensor) -> Tensor:
-    entropy, pixels, overlap, size = sums
-    dice = (2 * overlap + 1) / (size + 1)
-    return entropy[0] / pixels[0].clamp(min=1) + (1 - dice).mean()
+    """Dice counts only the classes that are there: on an absent one it would push a rare class out of existence."""
+    entropy, pixels, overlap, found, true = sums
+    shortfall = (1 - (2 * overlap + 1) / (found + true + 1)) * (true > 0)
+    return entropy[0] / pixels[0].clamp(min=1) + shortfall.sum() / (true > 0).sum().clamp(min=1)

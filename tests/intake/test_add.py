@@ -47,6 +47,14 @@ def test_a_batch_with_faults_leaves_the_workspace_as_it_was(workspace, tmp_path)
     assert (workspace.params_file.read_bytes(), list_files(workspace.root)) == before
 
 
+def test_a_new_class_in_a_later_batch_must_be_asked_for(workspace, tmp_path):
+    add(workspace, "s", write_classes(tmp_path / "first", range(6)))
+    save(write_classes(tmp_path / "later", range(6, 8)) / "goood/a.png", noise(40))
+    with pytest.raises(UserError, match='"goood" is not one of good, 坏'):
+        add(workspace, "s", tmp_path / "later")
+    assert add(workspace, "s", tmp_path / "later", classes=["goood"]).study.classes == ["good", "坏", "goood"]
+
+
 def test_labels_can_follow_their_photos_in_a_later_batch(workspace, tmp_path):
     add(workspace, "s", write_trays(tmp_path / "photos", range(4), labelled=False), like="areca", classes=["nut"])
     assert len(add(workspace, "s", write_trays(tmp_path / "all", range(4)) / "export.json").labels.by_path) == 4

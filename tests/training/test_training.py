@@ -75,6 +75,12 @@ def test_the_checkpoint_that_is_kept_is_the_best_on_val(trained_once, tmp_path):
     assert torch.equal(network.head.bias, seen[1]) and not torch.equal(seen[1], seen[2])
 
 
+def test_a_class_that_is_absent_from_a_batch_costs_only_its_cross_entropy(trained_once):
+    recipe = recipe_of(trained_once, "nuts")
+    logits = torch.tensor([8.0, 0, -8]).view(1, 3, 1, 1).expand(1, 3, 128, 128)
+    assert recipe.loss(logits, torch.zeros(1, 128, 128, 2, dtype=torch.uint8)) < 0.001
+
+
 def test_freezing_changes_no_feature():
     encoder, images = Encoder("resnet18.tv_in1k", 16).eval(), torch.tensor(tray(0)[0][None])
     before = encoder(images)[-1]
