@@ -28,7 +28,7 @@ from pipeline.studio.ordering import at_random, interleave, most_informative_fir
 from pipeline.study import TrainParams
 from pipeline.training.run import train
 
-STEPS = 300
+STEPS = 200
 SEEDS = (0, 1, 2)
 BUDGETS = (14, 28)  # training labels
 NO_CORRECTION_IOU = 0.8

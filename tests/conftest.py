@@ -50,7 +50,7 @@ def trained_once(tmp_path_factory):
     add(workspace, "bare", write_trays(folder / "bare", range(200, 204), labelled=False), like="tea")
     add(workspace, "nuts", write_trays(folder / "trays", range(20)))
     add(workspace, "grade", write_classes(folder / "classes", range(100, 130)), like="jujube", reject=["坏"])
-    set_steps(workspace, "nuts", 100)
+    set_steps(workspace, "nuts", 70)
     set_steps(workspace, "grade", 4)
     repro(workspace)
     commit(workspace)

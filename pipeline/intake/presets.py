@@ -6,7 +6,7 @@ from typing import Any
 from pipeline.errors import UserError
 from pipeline.names import plain
 
-STEPS = {"instances": 1500, "semantic": 2400, "classification": 300}
+STEPS = {"instances": 1200, "semantic": 2400, "classification": 300}
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ SLIDE_SHARE = 0.5
 CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 MOST_BYTES_KEPT = 1 << 30
 MOST_VAL_PIXELS = 8_000_000
-POINTS_AN_IMAGE = 256
+POINTS_A_CLASS = 256
 
 
 @dataclass(frozen=True)
@@ -124,13 +124,18 @@ class Segmentation(Recipe):
         classes = self.data.ids(example, "masks")
         objects = self.data.ids(example, "instances") if self.data.schema.has_objects else None
         target = np.dstack([classes, np.zeros_like(classes) if objects is None else cores(objects)])
-        labelled = np.flatnonzero((classes > 0) & (classes != IGNORED))
-        rows, columns = np.divmod(labelled[:: 1 + len(labelled) // POINTS_AN_IMAGE], classes.shape[1])
-        loaded = Loaded(self.data.image(example), target, objects, np.column_stack([columns, rows]))
+        loaded = Loaded(self.data.image(example), target, objects, self._points(classes))
         if self._bytes_kept < MOST_BYTES_KEPT:
             self._kept[example] = loaded
             self._bytes_kept += 7 * classes.size
         return loaded
+
+    def _points(self, classes: np.ndarray) -> np.ndarray:
+        """As many on each class that is there, so that a rare one is not drowned by its neighbours."""
+        pixels = [np.flatnonzero(classes == number) for number in range(1, self._classes)]
+        chosen = [own[np.linspace(0, len(own) - 1, POINTS_A_CLASS).astype(int)] for own in pixels if len(own)]
+        rows, columns = np.divmod(np.array(chosen, int).ravel(), classes.shape[1])
+        return np.column_stack([columns, rows])
 
 
 def cores(objects: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from torch.nn import functional
 from pipeline.training.networks.encoder import Encoder
 
 WIDTHS = {32: 128, 16: 96, 8: 64, 4: 32, 2: 16}  # of the decoder, by stride
+GAIN = 4.0  # on the logits. Adam grows weights at a fixed pace, and a slim head would take long to become sure
 
 
 def block(channels_in: int, channels_out: int, kernel: int = 3) -> nn.Sequential:
@@ -27,6 +28,9 @@ class Segmenter(nn.Module):
         self.side = nn.ModuleList(block(own, width, 1) for own, width in zip(channels[:-1], widths, strict=False))
         self.mix = nn.ModuleList(block(width, width) for width in widths[:-1])
         self.head = nn.Conv2d(widths[0], classes + cores, 1)
+        with torch.no_grad():  # start from "background, and no core"
+            self.head.weight /= GAIN
+            self.get_parameter("head.bias").fill_(-0.5)[0] = 0
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         levels = self.encoder(images)
@@ -35,7 +39,7 @@ class Segmenter(nn.Module):
             above = functional.interpolate(self.narrow[index](features), scale_factor=2.0)
             features = self.mix[index](above + self.side[index](levels[index]))
         scale = float(self.encoder.strides[0])
-        coarse = self.head(features).float().contiguous()
+        coarse = GAIN * self.head(features).float().contiguous()
         return functional.interpolate(coarse, scale_factor=scale, mode="bilinear"), self._look(levels[-1], coarse)
 
     def _look(self, deepest: Tensor, logits: Tensor) -> Tensor:
