@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 
 from benchmarks.common import arguments, row
@@ -36,7 +37,7 @@ def seconds_to_start(workspace: Workspace, *command: str) -> float:
 
 if __name__ == "__main__":
     work = arguments(__doc__).work
-    os.environ["FIFTYONE_DATABASE_DIR"] = str(work / "database")
+    os.environ["FIFTYONE_DATABASE_DIR"] = tempfile.mkdtemp(dir=work)
     workspace, dataset = apples(work, CAPTURES)
     study, predictions = dataset.study, near_misses(dataset)
     save_predictions(workspace.build(study) / "predictions.json", predictions)

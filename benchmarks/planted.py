@@ -1,5 +1,6 @@
 """Large studies with made-up predictions, for timing what comes after the model."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,9 @@ from pipeline.workspace import Workspace
 
 def apples(folder: Path, count: int) -> tuple[Workspace, Dataset]:
     """A workspace whose study `s` holds rendered, labelled orchard photos of 384x288."""
-    write_batch("apple", count, 1, folder / "photos")
+    if not (folder / "photos" / "export.json").exists():  # rendering takes minutes, so --work can be used again
+        write_batch("apple", count, 1, folder / "photos")
+    shutil.rmtree(folder / "work", ignore_errors=True)
     workspace = create_workspace(folder / "work")
     run(workspace, "packhouse", "add", "s", folder / "photos", "--like", "apple")
     return workspace, Dataset.current(workspace, workspace.study("s"))

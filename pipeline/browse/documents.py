@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -132,6 +133,11 @@ def _relative(box: Box, size: Size) -> list[float]:
 
 def _packed(array: np.ndarray) -> bytes:
     """A compressed .npy file, as FiftyOne keeps arrays, at the quickest level."""
-    content = io.BytesIO()
-    np.save(content, array)
-    return zlib.compress(content.getbuffer(), 1)
+    return zlib.compress(_npy_header(array.shape, array.dtype.str) + array.tobytes(), 1)
+
+
+@lru_cache(maxsize=1 << 14)
+def _npy_header(shape: tuple[int, ...], dtype: str) -> bytes:
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": dtype, "fortran_order": False, "shape": shape})
+    return header.getvalue()

@@ -1,7 +1,10 @@
 """Brings a study's FiftyOne dataset up to date."""
 
+import gc
 import random
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -28,6 +31,7 @@ from pipeline.summary import inputs_digest
 from pipeline.workspace import Workspace
 
 SIMILARITY = "similar"
+SIMILARITY_DIMENSIONS = 48
 SAMPLES_A_WRITE = 500
 
 
@@ -35,7 +39,7 @@ def sync(workspace: Workspace, study: Study) -> fo.Dataset:
     ensure_database()
     # The database is shared by all of a user's workspaces.
     name = f"{study.name}-{digest(f'{workspace.root}/{study.name}')[:8]}"
-    with FileLock(workspace.private / "browse.lock"):
+    with FileLock(workspace.private / "browse.lock"), _collector_paused():
         dataset = fo.load_dataset(name) if fo.dataset_exists(name) else fo.Dataset(name, persistent=True)
         dataset.reload()
         tags = keep_tags(workspace, study, dataset)
@@ -57,6 +61,16 @@ def sync(workspace: Workspace, study: Study) -> fo.Dataset:
         _index_similarity(dataset, documents, predictions)
         dataset.info = {**dataset.info, "state": state, "captures": len(data.catalog.captures)}
     return dataset
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes millions of small objects and no cycles. Searching them for some takes a quarter of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _state(workspace: Workspace, study: Study) -> str:
@@ -84,8 +98,12 @@ def _write_samples(
         return InsertOne({"_id": sample_id, "tags": tags.get(capture.id, []), "_rand": rand, **shared, **document})
 
     writes = map(write, track(identified, len(identified), "Loading"))
-    while lot := list(islice(writes, SAMPLES_A_WRITE)):
-        samples.bulk_write(lot)
+    with ThreadPoolExecutor(1) as writer:  # the database stores one lot while the next is made
+        stored = writer.submit(int)
+        while lot := list(islice(writes, SAMPLES_A_WRITE)):
+            stored.result()
+            stored = writer.submit(samples.bulk_write, lot)
+        stored.result()
     dataset.reload()
 
 
@@ -119,6 +137,9 @@ def _index_similarity(dataset: fo.Dataset, documents: Documents, predictions: Ma
         from fiftyone.brain import compute_similarity
 
         embeddings = np.array(list(known.values()))
+        embeddings -= embeddings.mean(axis=0)
+        # FiftyOne stores them as JSON text, so only the directions in which they differ most are kept.
+        directions = np.linalg.eigh(embeddings.T @ embeddings)[1][:, -SIMILARITY_DIMENSIONS:]
         index = compute_similarity(dataset, embeddings=False, brain_key=SIMILARITY, backend="sklearn")
-        index.add_to_index(embeddings - embeddings.mean(axis=0), np.array(list(known)), reload=False)
+        index.add_to_index((embeddings @ directions).astype(float).round(4), np.array(list(known)), reload=False)
         index.save()

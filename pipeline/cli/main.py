@@ -158,6 +158,7 @@ def main() -> None:
     log.addHandler(logging.StreamHandler(sys.stdout))
     log.setLevel(logging.INFO)
     log.propagate = False
+    logging.raiseExceptions = False  # a reader such as `head` may close the pipe
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # it asks everybody for a token
     try:
         app()
