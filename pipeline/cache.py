@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from pipeline.code_hash import code_hash
+from pipeline.errors import UserError
 from pipeline.parallel import parallel_map
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ class Cache:
 
     def map(self, work: Callable[[T], bytes], items: Sequence[T], keys: Sequence[str], doing: str) -> Iterator[bytes]:
         """`work` on each item, in order. A key must cover everything that the item's result depends on."""
-        with closing(sqlite3.connect(self.file, timeout=60)) as database:
+        with self._opened() as database:
             database.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)")
             known = {key for (key,) in database.execute("SELECT key FROM results")}
             missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
@@ -35,3 +36,11 @@ class Cache:
             database.commit()
             for key in keys:
                 yield database.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()[0]
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.file, timeout=60)) as database:
+                yield database
+        except sqlite3.Error as error:
+            raise UserError(f"The cache {self.file} failed ({error}). Free some disk space, or delete it.") from error

@@ -37,6 +37,10 @@ class TrainingSet:
     def side(self, name: str) -> list[Example]:
         return [example for example in self.examples if example.side == name]
 
+    def one_turn_each(self) -> list[Example]:
+        """Each training capture once."""
+        return list({example.capture: example for example in reversed(self.side("train"))}.values())
+
     def image(self, example: Example) -> np.ndarray:
         return read_image(self.folder / example.file("images"))[0]
 

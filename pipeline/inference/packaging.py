@@ -50,7 +50,7 @@ def package(study: Study, trained: Path, data: TrainingSet, groups: Mapping[str,
         else:
             network, seen = exact, _read(card, exact, data, val)
 
-    known = _read(card, network, data, _one_turn_each(data)[: max(16, MOST_PIXELS_SEEN // data.size**2)])
+    known = _read(card, network, data, data.one_turn_each()[: max(16, MOST_PIXELS_SEEN // data.size**2)])
     Familiarity.fit(*(np.array([p.embedding for p in side]) for side in (known, seen))).save(out / FAMILIAR)
     if not card.has_masks:
         card = card.model_copy(update={"temperature": _temperature(card, val, seen)})
@@ -69,10 +69,6 @@ def _read(card: Card, network: Network, data: TrainingSet, examples: Sequence[Ex
         return READINGS[card.task](card, network, image, (image.shape[1], image.shape[0]))
 
     return list(parallel_map(read, examples, "Calibrating"))
-
-
-def _one_turn_each(data: TrainingSet) -> list[Example]:
-    return list({example.capture: example for example in reversed(data.side("train"))}.values())
 
 
 def _costs_nothing(

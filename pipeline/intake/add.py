@@ -1,33 +1,30 @@
 """`packhouse add`: a batch is checked in full beside the workspace, and only then moved in."""
 
-import io
 import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from dvc.repo import Repo
 from filelock import FileLock
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from pipeline.annotations import read_ranks, write_ranks
 from pipeline.captures.catalog import Catalog, batch_order, batches_in, read_catalog
 from pipeline.captures.scan import list_files
 from pipeline.errors import UserError
-from pipeline.files import file_digest, write_whole
+from pipeline.files import file_digest
 from pipeline.intake.bring import bring
 from pipeline.intake.create import write_guidelines
-from pipeline.intake.presets import PRESETS, Preset, Wishes, apply_wishes, new_block
-from pipeline.intake.survey import Survey, distinct
-from pipeline.labels.collect import Labels, collect_labels, open_batch
-from pipeline.labels.legend import LEGEND_NAME, UNNAMED
+from pipeline.intake.params_file import write_block
+from pipeline.intake.presets import Wishes
+from pipeline.intake.settle import settle_block
+from pipeline.labels.collect import Labels, collect_labels
+from pipeline.labels.legend import LEGEND_NAME
 from pipeline.names import counted
 from pipeline.progress import log
 from pipeline.records import Capture
 from pipeline.splits import Rank, draw_ranks, find_groups, group_ranks
-from pipeline.study import Schema, Study, check_name, parse_study
+from pipeline.study import Study, check_name, parse_study
 from pipeline.workspace import Workspace
 
 
@@ -61,7 +58,7 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, wis
 
     params = workspace.params(keep_comments=True)
     key = next((key for key in params["studies"] if str(key) == name), name)
-    block, notes = _settle_block(name, params["studies"].get(key), wishes, batch, batches[batch], catalog, origin)
+    block, notes = settle_block(name, params["studies"].get(key), wishes, batch, batches[batch], catalog, origin)
     study = parse_study(name, block)
     labels = collect_labels(study, batches, catalog, {})
     ranks = _new_ranks(workspace, study, batch, catalog, labels)
@@ -71,7 +68,7 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, wis
     if ranks:
         write_ranks(workspace.annotations(study), batch, ranks)
     source.mkdir(parents=True, exist_ok=True)
-    _write_block(workspace, params, key, block)
+    write_block(workspace, params, key, block)
     if not twin:
         staged.rename(source / batch)
     with Repo(str(workspace.root)) as repo:
@@ -109,67 +106,6 @@ def _same_files(new: Path, old: Path) -> bool:
     return all(file_digest(new / file) == file_digest(old / file) for file in files)
 
 
-def _settle_block(
-    name: str, block: dict[str, Any] | None, wishes: Wishes, batch: str, folder: Path, catalog: Catalog, origin: Path
-) -> tuple[dict[str, Any], list[str]]:
-    """The study's block with this batch in it, and what to tell the user about that."""
-    existing = parse_study(name, block) if block is not None else None
-    preset = PRESETS.get(wishes.like or "")
-    task = existing.task if existing else preset.task if preset else None
-    stated = distinct([*(existing.classes if existing else []), *wishes.classes])
-
-    def surveyed(task: str | None) -> Survey:
-        schema = Schema.model_validate({"task": task, "classes": stated}) if task else None
-        return Survey.of(open_batch(batch, folder, catalog, schema), str(origin))
-
-    survey = surveyed(task)
-    own = [capture for capture in catalog.captures if capture.batch == batch]
-    if not own and not survey.labels:
-        broken = [f" {path}: {reason}." for path, reason in catalog.unreadable.items() if path.startswith(f"{batch}/")]
-        raise UserError(
-            f"{origin} holds no photos that can be read, and no labels for earlier ones.{''.join(broken[:1])}"
-        )
-    task = task or ("instances" if wishes.parts else survey.task) or ("classification" if wishes.reject else None)
-    if task is None:
-        raise UserError(
-            f"{origin} has no labels to tell the task from. Say which job it is like: --like {'|'.join(PRESETS)}."
-        )
-    notes = []
-    if named := survey.name_the_unnamed(wishes.classes or stated):
-        meanings = ", ".join(f"{value} as {name}" for value, name in named.items())
-        notes.append(f"Nothing names the classes, so read {meanings}. The batch's {LEGEND_NAME} now says so.")
-        survey = surveyed(task)
-    if survey.batch.without_photo:
-        orphans = survey.batch.without_photo
-        if not survey.labels:
-            raise UserError(f'The labels in {origin} match none of its photos; the first is for "{orphans[0]}".')
-        notes.append(f'Passed over {counted(len(orphans), "label")} with no photo here, such as "{orphans[0]}".')
-
-    found = [c for c in survey.classes(has_masks=task != "classification") if not c.startswith(UNNAMED)]
-    # In a study that has its classes, a new name is more often a typo, so it is a fault unless --classes lists it.
-    classes = stated or found
-    if block is None:
-        preset = preset or Preset(task)
-        classes = classes or list(preset.classes) or ["object"]
-        columns = {column for capture in own for column in capture.slices}
-        block, left_out = new_block(name, preset, wishes, classes, columns)
-        apply_wishes(block, wishes)
-        notes += [
-            f"Set in params.yaml:\n{_as_yaml({name: _styled(block)})}",
-            *(f"Left out: {line}." for line in left_out),
-        ]
-        if not found and not wishes.classes:
-            notes.append(
-                f"No labels were found, so the classes are the preset's. Change them in studies.{name}.classes."
-            )
-        return block, notes
-    if len(classes) > len(known := existing.classes if existing else []):
-        block["classes"] = _styled(classes, depth=1)
-        notes.append(f"Added to studies.{name}.classes: {', '.join(classes[len(known) :])}.")
-    apply_wishes(block, wishes)
-    return block, notes
-
-
 def _new_ranks(workspace: Workspace, study: Study, batch: str, catalog: Catalog, labels: Labels) -> dict[str, Rank]:
     recorded = read_ranks(workspace.annotations(study))
     settled = dict(recorded)  # with those of photos that were put in by hand, which must not move either
@@ -184,31 +120,6 @@ def _new_ranks(workspace: Workspace, study: Study, batch: str, catalog: Catalog,
 
     settled |= draw_ranks(find_groups(catalog, study.split.group_by), settled, stratum, study.split.seed)
     return {capture_id: rank for capture_id, rank in settled.items() if capture_id not in recorded}
-
-
-def _write_block(workspace: Workspace, params: dict[str, Any], key: str, block: dict[str, Any]) -> None:
-    params["studies"].fa.set_block_style()
-    params["studies"][key] = block if isinstance(block, CommentedMap) else _styled(block)
-    write_whole(workspace.params_file, _as_yaml(params) + "\n")
-
-
-def _styled(value: Any, depth: int = 0) -> Any:
-    """A block with one line a key, like those of the samples."""
-    if not isinstance(value, dict | list):
-        return value
-    styled = (
-        CommentedMap({k: _styled(v, 1) for k, v in value.items()}) if isinstance(value, dict) else CommentedSeq(value)
-    )
-    if depth:
-        styled.fa.set_flow_style()
-    return styled
-
-
-def _as_yaml(value: Any) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 200
-    yaml.dump(value, text)
-    return text.getvalue().rstrip()
 
 
 def _summary(name: str, batch: str, catalog: Catalog, labels: Labels) -> str:

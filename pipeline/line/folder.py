@@ -52,10 +52,13 @@ class Job:
         return row | self.predictor.describe(prediction, stated.get("mm_per_px"))
 
 
-def find_photos(path: Path) -> tuple[Path, list[str]]:
+def _find_photos(path: Path, out: Path) -> tuple[Path, list[str]]:
     if not path.exists():
         raise UserError(f"{path} does not exist.")
     folder, files = (path, list_files(path)) if path.is_dir() else (path.parent, [path.name])
+    if path.is_dir() and out.resolve().is_relative_to(path.resolve()):  # an earlier run's overlays are not photos
+        own = f"{out.resolve().relative_to(path.resolve()).as_posix()}/"
+        files = [file for file in files if not file.startswith(own)]
     if not (photos := photos_and_masks(files)[0]):
         raise UserError(f"{path} holds no photos.")
     return folder, photos
@@ -63,11 +66,11 @@ def find_photos(path: Path) -> tuple[Path, list[str]]:
 
 def predict_folder(predictor: Predictor, path: Path, out: Path, overlays: bool = False, cutouts: bool = False) -> None:
     card = predictor.card
-    if path.is_dir() and out.resolve().is_relative_to(path.resolve()):
-        raise UserError(f"--out lies in {path}, where its files would be taken for photos or labels. Name another.")
+    if path.is_dir() and out.resolve() == path.resolve():
+        raise UserError("--out is the folder of photos, whose own masks could be overwritten. Name another.")
     if cutouts and not card.has_masks:
         raise UserError(f"{card.study} classifies whole photos, so it has no objects to cut out.")
-    folder, photos = find_photos(path)
+    folder, photos = _find_photos(path, out)
     stated = read_sheet(path / SHEET_NAME, photos) if (path / SHEET_NAME).is_file() else {}
     rows = list(parallel_map(Job(predictor, folder, out, stated, overlays, cutouts).answer, photos, "Predicting"))
 

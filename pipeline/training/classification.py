@@ -40,7 +40,7 @@ class Classification(Recipe):
     def prepare(self, network: nn.Module, device: torch.device) -> dict[str, Any]:
         """Also gives each capture the verdict of a head that never saw it, which is how wrong labels are found."""
         assert isinstance(network, Classifier)
-        examples = list({example.capture: example for example in reversed(self._train)}.values())
+        examples = self.data.one_turn_each()
         with torch.no_grad(), mixed_precision(device):
             features = self._outputs(network.eval(), examples, device, 1)
         network.centre.copy_(features.mean(0))

@@ -197,6 +197,13 @@ def test_255_beside_class_ids_means_ignore(batch):
     assert (paint(labels_in(batch, "semantic")["images/a.jpg"], study("semantic"))[0] == ids).all()
 
 
+def test_255_alone_is_a_fault_where_it_could_be_either_of_two_classes(batch):
+    save(batch / "masks/a.png", FRAME * np.uint8(255))
+    write(batch / "class_names.txt", "background\nnut\nleaf\n")
+    with pytest.raises(UserError, match="#255.*class_names.txt"):
+        labels_in(batch, "semantic", ["nut", "leaf"])
+
+
 def test_colours_need_names_when_there_are_several(batch):
     save(batch / "masks/a.png", np.where(FRAME[..., None], [255, 0, 0], [0, 0, 255]).astype(np.uint8))
     write(batch / "class_names.txt", "nut\nleaf\n")

@@ -128,7 +128,7 @@ def _named(values: Values, legend: Legend, seen: set[str], capture: Capture) -> 
     levels = sorted(seen - {VOC_VOID}, key=lambda value: (len(value), value))
     regions, ignored = [], []
     for value, region in values.items():
-        is_void = value == VOC_VOID or (value == str(IGNORED) and (are_ids or len(classes) > len(levels) == 1))
+        is_void = value == VOC_VOID or (value == str(IGNORED) and are_ids)
         if is_void and value not in legend.stated:
             ignored.append(region)
             continue
