@@ -28,19 +28,22 @@ from pipeline.studio.ordering import at_random, interleave, most_informative_fir
 from pipeline.study import TrainParams
 from pipeline.training.run import train
 
-STEPS = 200
+STEPS = 150
 SEEDS = (0, 1, 2)
 BUDGETS = (14, 28)  # training labels
 NO_CORRECTION_IOU = 0.8
 
 
-def learn(dataset: Dataset, labelled: Collection[Capture], seed: int, folder: Path) -> dict[str, Prediction]:
+def learn(
+    dataset: Dataset, labelled: Collection[Capture], seed: int, folder: Path, only_test: bool = False
+) -> dict[str, Prediction]:
     shutil.rmtree(folder, ignore_errors=True)
     known = replace(dataset, labels=Labels({c.path: dataset.labels.by_path[c.path] for c in labelled}, [], []))
     data = write_training_set(known, folder / "data")
     train(data, TrainParams(steps=STEPS, seed=seed), folder / "trained", folder, lambda *_: None)
     package(dataset.study, folder / "trained", data, {}, folder / "model")
-    return predict_captures(folder / "model", dataset.source, dataset.catalog.captures, folder)
+    captures = [capture for capture, _ in dataset.labelled("test")] if only_test else dataset.catalog.captures
+    return predict_captures(folder / "model", dataset.source, captures, folder)
 
 
 def test_score(dataset: Dataset, predictions: dict[str, Prediction]) -> float:
@@ -77,7 +80,7 @@ def replay(dataset: Dataset, seed: int, folder: Path) -> dict[str, float]:
             if order == "informative":
                 waiting = most_informative_first(waiting, predictions, done)
             labelled += waiting[: budget - len(done)]
-            predictions = learn(dataset, labelled, seed, folder)
+            predictions = learn(dataset, labelled, seed, folder, only_test=order == "random" or budget == BUDGETS[-1])
             figures[f"Dice, {order}, {budget} in train"] = test_score(dataset, predictions)
     return figures
 

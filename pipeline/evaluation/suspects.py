@@ -10,6 +10,7 @@ from pipeline.records import Capture, Issue, Label, Prediction
 from pipeline.study import Schema
 
 LEAST_SUSPICION = 0.3
+LEAST_CLASS_SUSPICION = 0.6  # at 0.5, another class is just as likely as the label
 POOR_CAPTURE = 0.2  # below any suspicion of a label, which is the costlier fault
 BLURRED_BELOW, BLURRED_SHARE = 0.45, 0.7
 DARK_BELOW, DARK_SHARE = 0.15, 0.2
@@ -20,7 +21,7 @@ def doubted_class(path: str, label: Label, shares: Mapping[str, float]) -> Itera
     """`shares` must come from a model that did not learn this label, or it would only repeat it."""
     other = max((name for name in shares if name != label.choice), key=lambda name: shares[name])
     suspicion = (1 + shares[other] - shares.get(str(label.choice), 0)) / 2
-    if suspicion >= LEAST_SUSPICION:
+    if suspicion >= LEAST_CLASS_SUSPICION:
         yield Issue(path, suspicion, f"labelled {label.choice}, but may be {other} ({shares[other]:.2f})")
 
 

@@ -54,7 +54,8 @@ def export(network: Any, file: Path) -> None:
     """For one image, of any height and width that are multiples of 32."""
     network = network.cpu().to(memory_format=torch.contiguous_format).eval()
     sides = {axis: 32 * torch.export.Dim(name, min=2, max=512) for axis, name in ((1, "rows"), (2, "columns"))}
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnxscript"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network,
