@@ -122,6 +122,7 @@ class Issue:
     path: str
     score: float
     reason: str
+    shared: bool = False  # with another capture, and only one of the two need be wrong
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ OBJECT_FACTS = {
     "outcome": fo.StringField,
     "iou": fo.FloatField,
 }
-COLOURS = {"truth": "#00e676", "prediction": "#ff40c8", "errors": "#ffea00", "failures": "#ff3d00"}
+# The App draws the first on top.
+COLOURS = {"failures": "#ff3d00", "errors": "#ffea00", "truth": "#00e676", "prediction": "#ff40c8"}
 
 
 def declare_fields(dataset: fo.Dataset, study: Study, columns: Sequence[str]) -> None:

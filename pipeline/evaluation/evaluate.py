@@ -103,7 +103,8 @@ class Evaluation:
         settled = {
             c.path for c in self.dataset.catalog.captures if c.id in self.pulled and self.pulled[c.id].had_second_look
         }
-        issues = [*self.dataset.labels.issues, *(issue for issue in self._doubts() if issue.path not in settled)]
+        issues = [suspects.weighed(issue, self.judgements.get(issue.path)) for issue in self.dataset.labels.issues]
+        issues += [issue for issue in self._doubts() if issue.path not in settled]
         return suspects.ranked(issue for issue in issues if issue.path not in self.dataset.split.excluded)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,6 +41,13 @@ def doubted_masks(judgement: Judgement, prediction: Prediction, schema: Schema) 
     for failure in judgement.failures:
         if schema.has_objects and failure.kind == "spurious" and failure.region and (failure.region.score or 0) > 0.9:
             yield Issue(judgement.capture.path, 0.5, f"the model is sure of {failure.detail}")
+
+
+def weighed(issue: Issue, judgement: Judgement | None) -> Issue:
+    """Of two copies with different labels, the one that the model agrees with is less likely the wrong one."""
+    if not issue.shared or judgement is None:
+        return issue
+    return replace(issue, score=issue.score * (1 - 0.6 * judgement.score))
 
 
 def poor_captures(captures: Sequence[Capture]) -> dict[str, str]:

@@ -134,5 +134,5 @@ def _copy_issues(catalog: Catalog, labels: Mapping[str, Label]) -> Iterator[Issu
     for paths in by_photo.values():
         for path in paths[1:]:
             if rules.copies_differ(labels[paths[0]], labels[path]):
-                yield Issue(path, 0.6, f"its copy {paths[0]} is labelled differently")
-                yield Issue(paths[0], 0.6, f"its copy {path} is labelled differently")
+                yield Issue(path, 0.6, f"its copy {paths[0]} is labelled differently", shared=True)
+                yield Issue(paths[0], 0.6, f"its copy {path} is labelled differently", shared=True)

@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 
 from pipeline.captures.catalog import read_catalog
-from pipeline.evaluation.suspects import poor_captures
+from pipeline.evaluation.judgement import Judgement
+from pipeline.evaluation.suspects import poor_captures, ranked, weighed
+from pipeline.records import Issue
 from pipeline.samples import apple, areca, jujube, tea
 from tests.support import save
 
@@ -18,3 +20,10 @@ def test_blur_and_bad_exposure_are_flagged_and_a_plain_background_is_not(tmp_pat
         save(tmp_path / f"{index}.jpg", image)
     captures = read_catalog({"": tmp_path}, tmp_path / ".c").captures
     assert poor_captures(captures) == {"0.jpg": "blurred", "1.jpg": "underexposed", "2.jpg": "overexposed"}
+
+
+def test_of_two_copies_that_differ_the_one_the_model_agrees_with_comes_later():
+    issues = [
+        weighed(Issue(path, 0.6, "differs", True), Judgement(None, score)) for path, score in (("a", 1), ("b", 0.2))
+    ]
+    assert [issue.path for issue in ranked(issues)] == ["b", "a"]
