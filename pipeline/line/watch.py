@@ -91,7 +91,8 @@ def _answer(predictor: Predictor, frame: Frame) -> tuple[dict[str, Any], Predict
         **frame.facts,
     }
     if frame.pixels is None:
-        line.update({"objects": []} if predictor.card.has_masks else {"decision": "review"})
+        key, nothing = ("objects", ()) if predictor.card.has_masks else ("decision", "review")
+        line[key] = nothing
         return line, None
     prediction = predictor.predict(frame.pixels)
     return line | predictor.describe(prediction) | {"ms": round(1000 * (time.perf_counter() - started), 1)}, prediction
