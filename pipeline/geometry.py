@@ -26,7 +26,10 @@ def polygon(name: str, points: np.ndarray, size: Size) -> Region:
         raise ValueError("its outline is too long to be an object's")
     edge = np.repeat(np.arange(len(points)), spans)
     rows = first_row[edge] + np.arange(len(edge)) - np.repeat(np.cumsum(spans) - spans, spans)
-    start, end = points[edge], points[following[edge]]
+    # Always from the top down, so that a seam's way there and way back round alike, and cancel.
+    downwards = (points[:, 1] <= points[following, 1])[:, None]
+    start = np.where(downwards, points, points[following])[edge]
+    end = np.where(downwards, points[following], points)[edge]
     crossing = start[:, 0] + (rows + 0.5 - start[:, 1]) * (end[:, 0] - start[:, 0]) / (end[:, 1] - start[:, 1])
     columns = np.clip(np.ceil(crossing - 0.5), left, right).astype(int)
     toggles = np.zeros((bottom - top, right - left + 1), np.uint8)
