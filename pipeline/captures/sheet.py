@@ -8,6 +8,7 @@ from typing import Any
 from pipeline.captures.finder import Finder
 from pipeline.captures.scan import SPLIT_NAMES
 from pipeline.errors import raise_faults
+from pipeline.names import plain
 from pipeline.progress import log
 from pipeline.tables import read_table
 
@@ -39,7 +40,8 @@ def read_sheet(file: Path, photos: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 
 def _fields(row: dict[str, str]) -> dict[str, Any]:
-    split, scale = row.pop("split", ""), row.pop("mm_per_px", "")
+    scale_column = next((column for column in row if plain(column).replace("-", " ") == "mm per px"), "")
+    split, scale = row.pop("split", ""), row.pop(scale_column, "")
     if split and split.lower() not in SPLIT_NAMES:
         raise ValueError(f'split "{split}" is not train, val or test')
     return {
@@ -53,7 +55,7 @@ def _fields(row: dict[str, str]) -> dict[str, Any]:
 
 def _scale(text: str) -> float:
     try:
-        scale = float(text.replace(",", "."))
+        scale = float(plain(text).replace(",", "."))
     except ValueError:
         scale = math.nan
     if not 0 < scale < math.inf:

@@ -31,6 +31,7 @@ NA.jpg,NA,train,,逆光
         .replace(",val", ",valid")
         .encode(),
         CLEAN.replace("/", "\\").encode(),
+        CLEAN.replace("mm_per_px", "Mm Per Px").replace("0.25", "０．２５").encode(),
     ],
 )
 def test_a_sheet_as_excel_saves_it_reads_like_a_clean_one(tmp_path, saved):
