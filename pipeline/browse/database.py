@@ -22,7 +22,8 @@ def ensure_database() -> None:
     if not fo.config.database_uri and not any(Path(fo.constants.FIFTYONE_DB_BIN_DIR).glob("mongod*")):
         fo.constants.FIFTYONE_DB_BIN_DIR = str(_installed())
     try:
-        fo.core.odm.get_db_conn()
+        with FileLock(programs_folder() / "database.lock"):  # two commands at once would each start a server
+            fo.core.odm.get_db_conn()
     except Exception as error:  # FiftyOne and pymongo raise a dozen unrelated kinds
         where = "FIFTYONE_DATABASE_URI" if fo.config.database_uri else f"the log in {fo.config.database_dir}"
         raise UserError(
