@@ -25,6 +25,7 @@ TURNS = {
     "x8": ["e", "r90", "r180", "r270", "h", "v", "t", "hvt"],
 }
 SMALL_OBJECT_PX = 32  # the side of a square with the area of the smaller objects, at the working size
+TINY_OBJECT_PX = 12  # and that of the very smallest, which must not be lost
 LEAST_SIZE = 256
 CLASSIFIER_SIZE = 224
 MOST_LABELS_MEASURED = 200
@@ -33,7 +34,7 @@ MOST_LABELS_MEASURED = 200
 def write_training_set(dataset: Dataset, folder: Path) -> TrainingSet:
     study = dataset.study
     by_side = {side: sorted(dataset.labelled(side), key=lambda pair: pair[0].id) for side in ("train", "val")}
-    size = study.augment.size or working_size([label for _, label in by_side["train"]], study)
+    size = study.input_size or working_size([label for _, label in by_side["train"]], study)
     frame = mode(capture.size for capture, _ in by_side["train"])
     training_set = TrainingSet(folder, study.label_schema(), size, frame, [])
     for side, pairs in by_side.items():
@@ -56,8 +57,10 @@ def working_size(labels: Sequence[Label], schema: Schema) -> int:
         for region in (item.whole, *item.parts)
     ]
     native = int(np.median([max(label.size) for label in labels]))
-    wanted = 64 * round(SMALL_OBJECT_PX / np.percentile(shares or [1], 25) / 64)
-    return int(max(32, min(native, max(LEAST_SIZE, wanted))))
+    small, tiny = np.percentile(shares or [1], [25, 3])
+    drawn = not any(label.merged for label in labels)  # the smallest pieces of a class mask are crumbs
+    wanted = max(SMALL_OBJECT_PX / small, TINY_OBJECT_PX / tiny if drawn else 0)
+    return int(max(32, min(native, max(LEAST_SIZE, 64 * round(wanted / 64)))))
 
 
 def _turner(turns: list[str]) -> Any:

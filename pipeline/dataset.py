@@ -1,6 +1,6 @@
 """A study's captures with their labels and splits: as the stages last built them, or as they are now."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -95,3 +95,7 @@ class Dataset:
             raise NotReadyError(f"{name} has only empty labels in train: get some that show something with {more}.")
         if not self.study.has_masks and len({label.choice for _, label in train}) < 2:
             raise NotReadyError(f"{name} has only one class in train: get labels of another with {more}.")
+
+
+def with_study(dataset: Dataset, **changes: object) -> Dataset:
+    return replace(dataset, study=dataset.study.model_copy(update=changes))

@@ -112,13 +112,17 @@ def union(name: str, regions: Sequence[Region]) -> Region:
     return Region.of(name, mask, box[0], box[1])
 
 
+def boxes_meet(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, M) bool, from (N, 4) and (M, 4) boxes."""
+    a, b = first[:, None], second
+    return np.asarray(((a[..., :2] < b[:, :2] + b[:, 2:]) & (b[:, :2] < a[..., :2] + a[..., 2:])).all(axis=-1))
+
+
 def overlaps(first: Sequence[Region], second: Sequence[Region]) -> np.ndarray:
     """(len(first), len(second)) counts of shared pixels. Only pairs whose boxes meet are decoded."""
     shared = np.zeros((len(first), len(second)), int)
     if shared.size:
-        a, b = np.array([region.box for region in first])[:, None], np.array([region.box for region in second])
-        meet = (a[..., :2] < b[:, :2] + b[:, 2:]) & (b[:, :2] < a[..., :2] + a[..., 2:])
-        for i, j in np.argwhere(meet.all(axis=-1)):
+        for i, j in np.argwhere(boxes_meet(*(np.array([region.box for region in own]) for own in (first, second)))):
             shared[i, j] = np.count_nonzero(first[i].mask & within(second[j], first[i].box))
     return shared
 
@@ -149,7 +153,13 @@ def pieces(region: Region) -> list[Region]:
 
 def outlines(region: Region) -> list[np.ndarray]:
     """(N, 2) rings along the pixel edges, around each piece and hole. Filled even-odd they give the region back."""
-    doubled = np.pad(region.mask.view(np.uint8).repeat(2, axis=0).repeat(2, axis=1), 2)
-    contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    rings = [(contour[:, 0] + 1) // 2 - 1 + region.box[:2] for contour in contours]
+    rings = edges(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     return [ring[(ring != np.roll(ring, 1, axis=0)).any(axis=1)] for ring in rings]
+
+
+def edges(region: Region, mode: int, method: int) -> list[np.ndarray]:
+    """OpenCV's contours, moved from the centres of the outermost pixels to their corners."""
+    if not region.area:
+        return []
+    doubled = cv2.resize(region.mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    return [(contour[:, 0] + 1) // 2 + region.box[:2] for contour in cv2.findContours(doubled, mode, method)[0]]

@@ -1,8 +1,10 @@
 """The few types that every layer passes. Sizes are (width, height) of the upright capture, in pixels."""
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from pycocotools import mask as coco
 
@@ -10,6 +12,7 @@ Size = tuple[int, int]
 Box = tuple[int, int, int, int]  # x, y, width, height
 
 IGNORED = 255  # in a class mask: neither trained on nor scored
+MOST_PIXELS_REMEMBERED = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,13 @@ class Capture:
         return self.path.partition("/")[0] if "/" in self.path else ""
 
 
+def _decode(rle: str, width: int, height: int) -> np.ndarray:
+    return cv2.transpose(coco.decode({"size": [height, width], "counts": rle.encode()}).T).view(bool)
+
+
+_decode_small = lru_cache(maxsize=256)(_decode)  # measuring an object reads its mask a dozen times
+
+
 @dataclass(frozen=True)
 class Region:
     """Pixels of one class, perhaps in pieces or with holes, run-length coded within their box."""
@@ -43,13 +53,12 @@ class Region:
     @classmethod
     def of(cls, name: str, mask: np.ndarray, x: int = 0, y: int = 0, score: float | None = None) -> Self:
         """`mask` is (H, W) bool, with its corner at (x, y) of the frame."""
-        rows = np.flatnonzero(mask.any(axis=1))
-        if not rows.size:
+        pixels = np.ascontiguousarray(mask, bool).view(np.uint8)
+        left, top, width, height = cv2.boundingRect(pixels) if pixels.size else (0, 0, 0, 0)
+        if not width:
             return cls(name)
-        mask = mask[rows[0] : rows[-1] + 1]
-        columns = np.flatnonzero(mask.any(axis=0))
-        crop = np.asfortranarray(mask[:, columns[0] : columns[-1] + 1], dtype=np.uint8)
-        box = (int(x + columns[0]), int(y + rows[0]), crop.shape[1], crop.shape[0])
+        crop = cv2.transpose(pixels[top : top + height, left : left + width]).T  # COCO counts down the columns
+        box = (int(x + left), int(y + top), width, height)
         return cls(name, box, coco.encode(crop)["counts"].decode(), int(np.count_nonzero(crop)), score)
 
     @property
@@ -57,8 +66,9 @@ class Region:
         """(box height, box width) bool."""
         if not self.area:
             return np.zeros((0, 0), bool)
-        decoded = coco.decode({"size": [self.box[3], self.box[2]], "counts": self.rle.encode()})
-        return np.ascontiguousarray(decoded, dtype=bool)
+        width, height = self.box[2:]
+        decode = _decode_small if width * height <= MOST_PIXELS_REMEMBERED else _decode
+        return decode(self.rle, width, height).copy()
 
     @property
     def window(self) -> tuple[slice, slice]:

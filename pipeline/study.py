@@ -19,10 +19,11 @@ from pydantic_core import ErrorDetails
 
 from pipeline.errors import UserError, raise_faults
 from pipeline.names import plain
+from pipeline.papers import input_size
 
 Task = Literal["instances", "semantic", "classification"]
 Copies = Literal["none", "x3", "x4", "x8"]
-MODELS = ("default",)
+PaperName = Literal["areca", "jujube", "apple", "tea"]
 
 
 def _listed(value: object) -> object:
@@ -83,16 +84,13 @@ class AugmentParams(Section):
 
 
 class TrainParams(Section):
-    model: str = "default"
+    model: Annotated[str, BeforeValidator(_lower)] = "default"
     steps: int = Field(default=1000, ge=1)
     seed: int = Field(default=0, ge=0)
-
-    @field_validator("model")
-    @classmethod
-    def _is_known(cls, model: str) -> str:
-        if model not in MODELS:
-            raise ValueError(f"should be one of {', '.join(MODELS)}")
-        return model
+    recipe: Annotated[Literal["default", PaperName], BeforeValidator(_lower)] = "default"
+    pretrained: bool | None = None  # unset: wherever the model has weights
+    roi: bool = False
+    grabcut: bool = False
 
 
 class DoseRule(Section):
@@ -145,11 +143,16 @@ class Schema(Section):
 class Study(Schema):
     name: str = Field(exclude=True)
     source: str
-    paper: Literal["areca", "jujube", "apple", "tea"] | None = None
+    paper: Annotated[PaperName | None, BeforeValidator(_lower)] = None
     split: SplitParams = SplitParams()
     augment: AugmentParams = AugmentParams()
     train: TrainParams = TrainParams()
     line: LineParams = LineParams()
+
+    @property
+    def input_size(self) -> int | None:
+        """The long side to work at, unless that is left to the labels."""
+        return self.augment.size or input_size(self.train.model, self.train.recipe)
 
     def label_schema(self) -> Schema:
         return Schema(task=self.task, classes=self.classes, parts=self.parts)
@@ -212,6 +215,11 @@ def _faults_between_keys(block: dict[str, Any]) -> Iterator[str]:
         yield from (f'parts: "{name}" is not one of {known}' for name in (part, whole) if name not in classes)
         if whole in parts:
             yield f'parts: "{whole}" is itself a part, and cannot hold "{part}"'
+    train = block["train"] if isinstance(block.get("train"), dict) else {}
+    if train.get("roi") and task in ("instances", "semantic"):
+        yield "train.roi: needs task: classification"
+    if train.get("grabcut") and task == "classification":
+        yield "train.grabcut: needs task: semantic or instances"
     line = block["line"] if isinstance(block.get("line"), dict) else {}
     if line.get("dose") and task in ("semantic", "classification"):
         yield "line.dose: needs task: instances"

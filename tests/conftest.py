@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.augment import write_training_set
+from pipeline.dataset import with_study
 from pipeline.intake.create import create_workspace
 from pipeline.services import claim_port
+from pipeline.study import AugmentParams
 from pipeline.workspace import Workspace
 from tests.annotator import Server
 from tests.support import add, commit, repro, serving, set_steps, write_classes, write_trays
@@ -55,6 +58,19 @@ def trained_once(tmp_path_factory):
     repro(workspace)
     commit(workspace)
     return workspace
+
+
+@pytest.fixture(scope="session")
+def tiny_sets(tmp_path_factory):
+    """A training set of 64-pixel frames for objects, and one for classes."""
+    folder = tmp_path_factory.mktemp("tiny")
+    workspace = create_workspace(folder / "work")
+    datasets = {
+        "instances": add(workspace, "nuts", write_trays(folder / "trays", range(10))),
+        "classification": add(workspace, "grade", write_classes(folder / "classes", range(10)), like="jujube"),
+    }
+    small = AugmentParams(size=64)
+    return {task: write_training_set(with_study(own, augment=small), folder / task) for task, own in datasets.items()}
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from tests.support import study, write
 
 def test_every_fault_is_reported_at_once_by_its_dotted_key():
     with pytest.raises(UserError) as error:
-        study(split={"test": 2, "tset": 1}, train={"steps": "many", "model": "x"}, augment="x4", parts={"pip": "nut"})
-    for key in ("split.test", "split.tset", "train.steps", "train.model", "augment", "parts"):
+        study(split={"test": 2, "tset": 1}, train={"steps": "many", "recipe": "x"}, augment="x4", parts={"pip": "nut"})
+    for key in ("split.test", "split.tset", "train.steps", "train.recipe", "augment", "parts"):
         assert f"studies.s.{key}: " in str(error.value)
 
 

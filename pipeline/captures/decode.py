@@ -81,9 +81,11 @@ def read_resized(source: Path | bytes, long_side: int) -> np.ndarray:
 
 
 def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
-    if pixels.shape[1::-1] == size:
-        return pixels
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if size[0] < pixels.shape[1] else cv2.INTER_LINEAR)
+    """By halves, as a bilinear step misses no pixel up to a factor of two. OpenCV's area filter is far slower."""
+    while pixels.shape[1::-1] != size:
+        halves = ((side + 1) // 2 for side in pixels.shape[1::-1])
+        pixels = cv2.resize(pixels, tuple(map(max, halves, size)))
+    return pixels
 
 
 def encode(pixels: np.ndarray, suffix: str, quality: int = 95) -> bytes:

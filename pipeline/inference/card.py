@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from pipeline.errors import NotReadyError, UserError
 from pipeline.files import read_document, write_document
+from pipeline.inference.shapes import Outlines
 from pipeline.inference.verdicts import Thresholds
 from pipeline.study import LineParams, Schema
 
@@ -21,6 +22,16 @@ def check_ready(folder: Path) -> None:
         raise NotReadyError((folder / NOT_READY).read_text(encoding="utf-8").strip())
 
 
+class Handling(BaseModel):
+    """What a model needs done to a frame and to its answer."""
+
+    model: str = "default"
+    settings: dict[str, Any] | None = None  # of a classical method, which has no network
+    letterbox: bool = False
+    roi: bool = False
+    grabcut: bool = False
+
+
 class Card(Schema):
     id: str = ""
     study: str
@@ -28,6 +39,8 @@ class Card(Schema):
     frame: tuple[int, int]  # the usual size of the training captures
     data: str  # the digest of the training set
     files: dict[Literal["network.onnx", "familiar.npy"], str] = {}  # their digests
+    handling: Handling = Handling()
+    outlines: Outlines = Outlines()
     line: LineParams = LineParams()
     group_by: str | None = None
     precision: Literal["f32", "bf16"] = "f32"
@@ -48,7 +61,7 @@ class Card(Schema):
     @classmethod
     def load(cls, folder: Path) -> Self:
         check_ready(folder)
-        if not (folder / CARD).is_file() or not (folder / NETWORK).is_file():
+        if not (folder / CARD).is_file():
             raise NotReadyError(
                 f"There is no model in {folder}. Train one with `dvc repro`, or fetch it with `dvc pull`."
             )

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 USUAL_QUANTILE = 0.95
 MARGIN = 1.5
@@ -19,6 +18,8 @@ class Familiarity:
     @classmethod
     def fit(cls, train: np.ndarray, val: np.ndarray) -> Self:
         """From (N, D) features. How far a new frame usually lies shows in `val`, and in each frame's neighbour."""
+        from scipy.spatial.distance import cdist
+
         spread = train.std(axis=0)
         spread = spread + 0.5 * spread.mean() + 1e-6
         among_known = np.sort(cdist(train / spread, train / spread), axis=1)[:, 1]

@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline import geometry
 from pipeline.inference.card import Card
+from pipeline.inference.separation import blobs
 from pipeline.labels.objects import Item, objects_of, touching
 from pipeline.records import Prediction, Region, Size
 
@@ -81,7 +82,7 @@ def no_dose(item: Item, prediction: Prediction, card: Card, mm_per_px: float | N
         return "it runs off the frame"
     if card.parts and not item.parts:
         return "no part was found in it"
-    areas = sorted(piece.area for part in item.parts for piece in geometry.pieces(part))
+    areas = sorted(np.count_nonzero(own) for part in item.parts for _, own in blobs(part.mask))
     if (item.whole.score or 0) < card.line.min_confidence or (areas[1:] and areas[-2] > SECOND_PART_SHARE * areas[-1]):
         return "the model is doubtful of it"
     return None
@@ -105,15 +106,15 @@ def _in_millimetres(pixels: dict[str, Any], mm_per_px: float | None) -> dict[str
 
 def _deepest_point(region: Region) -> tuple[float, float]:
     """Inside, also where a curved cavity's centre is not."""
-    depth = cv2.distanceTransform(np.pad(region.mask, 1).view(np.uint8), cv2.DIST_L2, 5)
+    bordered = cv2.copyMakeBorder(region.mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    depth = cv2.distanceTransform(bordered, cv2.DIST_L2, 3)
     x, y = cv2.minMaxLoc(depth)[3]
     return region.box[0] + x - 0.5, region.box[1] + y - 0.5
 
 
 def _smooth_outline(region: Region) -> str:
     """The points x y x y round the largest piece, without the pixels' steps."""
-    doubled = np.pad(region.mask.view(np.uint8).repeat(2, axis=0).repeat(2, axis=1), 2)
-    ring = max(cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)[:, 0]
-    edge = ((ring + 1) // 2 - 1 + region.box[:2])[::2]
-    smooth = sum(weight * np.roll(edge, shift, axis=0) for shift, weight in enumerate(SMOOTHING, -2))
-    return " ".join(f"{value:.1f}" for value in cv2.approxPolyDP(np.asarray(smooth, np.float32), 0.3, True).ravel())
+    edge = max(geometry.edges(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE), key=len)[::2]
+    wrapped = edge.take(np.arange(-2, len(edge) + 2), axis=0, mode="wrap").astype(np.float32)
+    smooth = cv2.filter2D(wrapped, -1, SMOOTHING[:, None])[2:-2]
+    return " ".join(f"{value:.1f}" for value in cv2.approxPolyDP(smooth, 0.3, True).ravel().tolist())

@@ -1,18 +1,21 @@
-"""From a trained network to the folder that ships. Everything here is chosen on `val`."""
+"""From a trained network to the folder that ships. `test` has no say in anything here."""
 
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pipeline import __version__
 from pipeline.files import digest, file_digest, read_document
-from pipeline.inference.card import FAMILIAR, NETWORK, TRAINED, Card
+from pipeline.inference.calibration import calibrate_outlines
+from pipeline.inference.card import FAMILIAR, NETWORK, TRAINED, Card, Handling
 from pipeline.inference.familiarity import Familiarity
-from pipeline.inference.readings import READINGS
-from pipeline.inference.runtime import Network, has_bf16
+from pipeline.inference.readings import READINGS, Engine, open_engine, read_logits
+from pipeline.inference.runtime import has_bf16
+from pipeline.inference.shapes import Outlines
 from pipeline.inference.verdicts import Thresholds, choose_thresholds
 from pipeline.labels.objects import paint_classes
 from pipeline.parallel import parallel_map
@@ -27,48 +30,75 @@ MOST_DICE_LOST = 0.001
 MOST_PROBABILITY_MOVED = 0.03
 
 
-def package(study: Study, trained: Path, data: TrainingSet, groups: Mapping[str, str], out: Path) -> Card:
-    """`groups` is by capture id."""
+def package(
+    study: Study, trained: Path, data: TrainingSet, groups: Mapping[str, str], out: Path, most_frames: int | None = None
+) -> Card:
+    """`groups` is by capture id. `most_frames` of each side are looked at, for a model that is only to be scored."""
     facts = read_document(trained / TRAINED)
     out.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(trained / NETWORK, out / NETWORK)
+    if (trained / NETWORK).is_file():
+        shutil.copyfile(trained / NETWORK, out / NETWORK)
     card = Card(
         **facts["schema"],
         study=study.name,
         size=data.size,
         frame=data.frame,
         data=facts["data"],
+        handling=Handling(**facts.get("handling", {}), grabcut=study.train.grabcut),
         line=study.line,
         group_by=study.split.group_by,
     )
-    val, network = data.side("val"), Network(out / NETWORK, "bf16", many=True)
-    seen = _read(card, network, data, val)
-    if has_bf16():
-        exact = Network(out / NETWORK, "f32", many=True)
-        if _costs_nothing(card, data, val, seen, _read(card, exact, data, val[:MOST_COMPARED])):
-            card = card.model_copy(update={"precision": "bf16"})
-        else:
-            network, seen = exact, _read(card, exact, data, val)
-
-    known = _read(card, network, data, data.one_turn_each()[: max(16, MOST_PIXELS_SEEN // data.size**2)])
+    val = data.side("val")[:most_frames]
+    train = data.one_turn_each()[: most_frames or max(16, MOST_PIXELS_SEEN // data.size**2)]
+    card, engine, seen = _at_lowest_precision(card, out, data, val)
+    known = _read(card, engine, data, train)
     Familiarity.fit(*(np.array([p.embedding for p in side]) for side in (known, seen))).save(out / FAMILIAR)
+    if card.has_objects:
+        card = _with(card, outlines=_outlines(card, engine, data, [*val[:MOST_COMPARED], *train[:MOST_COMPARED]]))
     if not card.has_masks:
-        card = card.model_copy(update={"temperature": _temperature(card, val, seen)})
+        card = _with(card, temperature=_temperature(card, val, seen))
     if not card.has_masks and study.line.reject:
-        card = card.model_copy(update={"thresholds": _thresholds(card, val, _read(card, network, data, val), groups)})
-    card = card.model_copy(update={"files": {name: file_digest(out / name) for name in (NETWORK, FAMILIAR)}})
+        card = _with(card, thresholds=_thresholds(card, val, _read(card, engine, data, val), groups))
+    card = _with(card, files={name: file_digest(out / name) for name in (NETWORK, FAMILIAR) if (out / name).is_file()})
     made_with = {"packhouse": __version__, "torch": facts["torch"], "train": facts["train"]}
-    card = card.model_copy(update={"id": digest(card.model_dump_json())[:12], "made_with": made_with})
+    card = _with(card, id=digest(card.model_dump_json())[:12], made_with=made_with)
     card.save(out)
     return card
 
 
-def _read(card: Card, network: Network, data: TrainingSet, examples: Sequence[Example]) -> list[Prediction]:
+def _with(card: Card, **changes: Any) -> Card:
+    return card.model_copy(update=changes)
+
+
+def _at_lowest_precision(
+    card: Card, folder: Path, data: TrainingSet, val: Sequence[Example]
+) -> tuple[Card, Engine, list[Prediction]]:
+    """With that engine's answers on `val`."""
+    exact = open_engine(card, folder, many=True)
+    if has_bf16() and card.handling.settings is None:
+        rough_card = _with(card, precision="bf16")
+        rough = open_engine(rough_card, folder, many=True)
+        seen = _read(card, rough, data, val)
+        if _costs_nothing(card, data, val, seen, _read(card, exact, data, val[:MOST_COMPARED])):
+            return rough_card, rough, seen
+    return card, exact, _read(card, exact, data, val)
+
+
+def _read(card: Card, engine: Engine, data: TrainingSet, examples: Sequence[Example]) -> list[Prediction]:
     def read(example: Example) -> Prediction:
         image = data.image(example)
-        return READINGS[card.task](card, network, image, (image.shape[1], image.shape[0]))
+        return READINGS[card.task](card, engine, image, (image.shape[1], image.shape[0]))
 
     return list(parallel_map(read, examples, "Calibrating"))
+
+
+def _outlines(card: Card, engine: Engine, data: TrainingSet, examples: Sequence[Example]) -> Outlines:
+    """Training frames count too: a network learns no outline by heart, and `val` alone has few objects."""
+    frames = (
+        (read_logits(card, engine, data.image(example))[0], data.ids(example, "masks"), data.ids(example, "instances"))
+        for example in examples
+    )
+    return calibrate_outlines(frames, card)
 
 
 def _costs_nothing(

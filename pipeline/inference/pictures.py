@@ -41,7 +41,7 @@ def overlay(pixels: np.ndarray, prediction: Prediction, schema: Schema) -> np.nd
     size = max(12, side // 60)
     for (x, y), text in words:  # above each object, and inside the picture
         place = (x, max(0, y - 1.5 * size))
-        ImageDraw.Draw(picture).text(place, text, "white", _font(size), stroke_width=2, stroke_fill="black")
+        ImageDraw.Draw(picture).text(place, text, "white", font(size), stroke_width=2, stroke_fill="black")
     return np.asarray(picture)
 
 
@@ -68,7 +68,7 @@ def cutouts(pixels: np.ndarray, prediction: Prediction, schema: Schema) -> Itera
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     for name in FONTS:
         with suppress(OSError):
             return ImageFont.truetype(name, size)

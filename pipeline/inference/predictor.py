@@ -10,11 +10,10 @@ from pipeline.captures.decode import read_image, resize
 from pipeline.errors import UserError
 from pipeline.files import file_digest
 from pipeline.geometry import fitted
-from pipeline.inference.card import FAMILIAR, NETWORK, Card
+from pipeline.inference.card import FAMILIAR, Card
 from pipeline.inference.familiarity import Familiarity
 from pipeline.inference.measures import Scale, measure, own_scale
-from pipeline.inference.readings import READINGS
-from pipeline.inference.runtime import Network
+from pipeline.inference.readings import READINGS, open_engine
 from pipeline.records import Prediction, Size
 
 
@@ -27,7 +26,7 @@ class Predictor:
         for name, expected in self.card.files.items():
             if not (folder / name).is_file() or file_digest(folder / name) != expected:
                 raise UserError(f"{folder / name} is not the file that model.json describes. Copy the folder again.")
-        self._network = Network(folder / NETWORK, self.card.precision, many)
+        self._engine = open_engine(self.card, folder, many)
         self._familiarity = Familiarity.load(folder / FAMILIAR)
 
     def predict(self, image: np.ndarray, size: Size | None = None) -> Prediction:
@@ -36,7 +35,7 @@ class Predictor:
             raise UserError(f"A frame must be (height, width, 3) uint8 RGB, not {image.shape} {image.dtype}.")
         size = size or (image.shape[1], image.shape[0])
         frame = resize(image, fitted(size, self.card.size))
-        found = READINGS[self.card.task](self.card, self._network, frame, size)
+        found = READINGS[self.card.task](self.card, self._engine, frame, size)
         familiar = self._familiarity.strangeness(found.embedding) <= 1
         decision = found.decision if familiar or found.decision is None else "review"
         embedding = found.embedding / max(float(np.linalg.norm(found.embedding)), 1e-9)

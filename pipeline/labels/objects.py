@@ -76,19 +76,25 @@ def label_digest(label: Label, schema: Schema) -> str:
 def touching(regions: Sequence[Region], reach: int = 2) -> list[bool]:
     """Whether each region comes within `reach` pixels of another."""
     kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1, 2 * reach + 1))
-    grown = [
-        Region.of("", cv2.dilate(np.pad(r.mask, reach).view(np.uint8), kernel) > 0, r.box[0] - reach, r.box[1] - reach)
-        for r in regions
-    ]
-    return list(((geometry.overlaps(grown, regions) > 0).sum(axis=1) > 1).tolist())
+    touches = [False] * len(regions)
+    boxes = np.array([region.box for region in regions]).reshape(-1, 4)
+    reached = boxes + np.array([-1, -1, 2, 2]) * reach
+    for own, other in np.argwhere(np.triu(geometry.boxes_meet(reached, boxes), 1)):
+        grown = cv2.dilate(np.pad(regions[own].mask, reach).view(np.uint8), kernel)
+        if (grown & geometry.within(regions[other], tuple(reached[own]))).any():
+            touches[own] = touches[other] = True
+    return touches
 
 
 def _holding_parts(name: str, bodies: list[Region], parts: list[Region]) -> list[Item]:
     """A part belongs to the object around it, whether that was drawn filled, as a ring or as an open ring."""
     if not parts:
         return [Item(body) for body in bodies]
-    inside = geometry.overlaps(parts, [_hull(body) for body in bodies])
-    claim = inside + geometry.overlaps(parts, [_filled(body) for body in bodies])
+    inside = claim = geometry.overlaps(parts, bodies)
+    are_filled = (inside.max(axis=1, initial=0) == [part.area for part in parts]).all()
+    if not are_filled:
+        inside = geometry.overlaps(parts, [_hull(body) for body in bodies])
+        claim = inside + geometry.overlaps(parts, [_filled(body) for body in bodies])
     held: list[list[Region]] = [[] for _ in bodies]
     strays = []
     for index, part in enumerate(parts):
@@ -96,7 +102,8 @@ def _holding_parts(name: str, bodies: list[Region], parts: list[Region]) -> list
             held[claim[index].argmax()].append(part)
         else:
             strays.append(Item(part.named(name), (part,), is_stray_part=True))
-    return [Item(_joined(body, own), tuple(own)) for body, own in zip(bodies, held, strict=True)] + strays
+    pairs = zip(bodies, held, strict=True)
+    return [Item(body if are_filled else _joined(body, own), tuple(own)) for body, own in pairs] + strays
 
 
 def _marked_by_parts(name: str, bodies: list[Region], parts: list[Region]) -> list[Item]:

@@ -9,7 +9,7 @@ READ_BY = {
     "split": {"split"},
     "augment": SCHEMA | {"augment"},
     "train": {"train"},
-    "package": {"line", "split"},
+    "package": {"line", "split", "train"},
     "evaluate": None,  # all of them
 }
 
@@ -19,5 +19,8 @@ def run(workspace: Workspace, name: str) -> None:
     if not workspace.source(study).is_dir() and name not in (workspace.params().get("samples") or {}):
         raise UserError(f"params.yaml: studies.{name}.source: there is no folder {study.source}.")
     workspace.annotations(study).mkdir(parents=True, exist_ok=True)  # DVC wants every dependency to exist
-    for stage, keys in READ_BY.items():
-        write_document(workspace.build(study) / "params" / f"{stage}.json", study.model_dump(include=keys))
+    dealt = {stage: study.model_dump(include=keys) for stage, keys in READ_BY.items()}
+    dealt["augment"]["augment"]["size"] = study.input_size
+    del dealt["train"]["train"]["grabcut"]  # it comes after the network
+    for stage, params in dealt.items():
+        write_document(workspace.build(study) / "params" / f"{stage}.json", params)

@@ -8,14 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipeline.inference.frames import squared
+from pipeline.study import TrainParams
 from pipeline.training import crops
 from pipeline.training.hardware import mixed_precision
 from pipeline.training.networks.classifier import Classifier
-from pipeline.training.networks.encoder import Encoder
 from pipeline.training.recipe import Recipe
 from pipeline.training_set import Example, TrainingSet
 
-ENCODER = "convnext_atto.d2_in1k"
 BATCH = 16
 SMOOTHING = 0.1
 PROBE_STRENGTH = 0.01  # scikit-learn's C
@@ -23,23 +22,21 @@ FOLDS = 5
 
 
 class Classification(Recipe):
-    learning_rate, encoder_rate = 1e-3, 2e-4
-    starts_useful = True
+    learning_rate, encoder_share = 1e-3, 1 / 5
 
-    def __init__(self, data: TrainingSet) -> None:
-        super().__init__(data)
+    def __init__(self, data: TrainingSet, params: TrainParams) -> None:
+        super().__init__(data, params)
         self._train = data.side("train")
         self._classes = self._class_ids(self._train)
         # Between drawing by capture and by class: a rare defect is seen often, and is not taken for common.
         weights = np.bincount(self._classes)[self._classes] ** -0.5
         self._chances = weights / weights.sum()
 
-    def network(self) -> nn.Module:
-        return Classifier(Encoder(ENCODER), len(self.data.schema.classes))
-
     def prepare(self, network: nn.Module, device: torch.device) -> dict[str, Any]:
         """Also gives each capture the verdict of a head that never saw it, which is how wrong labels are found."""
-        assert isinstance(network, Classifier)
+        if not isinstance(network, Classifier):
+            return {}
+        self.starts_useful = True
         examples = self.data.one_turn_each()
         with torch.no_grad(), mixed_precision(device):
             features = self._outputs(network.eval(), examples, device, 1)
@@ -59,8 +56,7 @@ class Classification(Recipe):
         return {"unseen_probabilities": unseen}
 
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        chosen = rng.choice(len(self._train), BATCH, p=self._chances)
-        return np.stack([self._jittered(self._train[index], rng) for index in chosen]), self._classes[chosen]
+        return self._batch_of(rng.choice(len(self._train), BATCH, p=self._chances), rng)
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets, label_smoothing=SMOOTHING)
@@ -73,9 +69,12 @@ class Classification(Recipe):
         )
         return {"loss": float(self.loss(logits, truth)), "accuracy": float((logits.argmax(1) == truth).float().mean())}
 
+    def _batch_of(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return np.stack([self._jittered(self._train[index], rng) for index in chosen]), self._classes[chosen]
+
     def _jittered(self, example: Example, rng: np.random.Generator) -> np.ndarray:
         """Gently: a crop that loses the defect teaches a lie."""
-        image = squared(self.data.image(example))
+        image = squared(self.data.image(example), self.params.roi)
         centre = len(image) * (0.5 + rng.uniform(-0.05, 0.05, 2))
         return crops.relit(
             crops.warp_image(image, crops.placement(rng, centre, len(image), 0.12), len(image)), rng, 0.6
@@ -86,7 +85,9 @@ class Classification(Recipe):
 
     def _outputs(self, network: nn.Module, examples: list[Example], device: torch.device, output: int) -> Tensor:
         chunks = (examples[start : start + BATCH] for start in range(0, len(examples), BATCH))
-        batches = (np.stack([squared(self.data.image(example)) for example in chunk]) for chunk in chunks)
+        batches = (
+            np.stack([squared(self.data.image(example), self.params.roi) for example in chunk]) for chunk in chunks
+        )
         return torch.cat([network(torch.tensor(batch, device=device))[output].float() for batch in batches])
 
     def _probe(self, features: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

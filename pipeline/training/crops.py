@@ -5,7 +5,7 @@ import numpy as np
 
 from pipeline.records import IGNORED
 
-SCALE_JITTER = 0.25  # in natural logarithms
+SCALE_JITTER = 0.45  # in natural logarithms
 LIGHT_JITTER = 0.25
 COLOUR_JITTER = 0.06
 PLAIN_SHARE = 0.4
@@ -35,6 +35,11 @@ def relit(image: np.ndarray, rng: np.random.Generator, strength: float = 1.0) ->
     tint = np.exp(strength * rng.uniform(-COLOUR_JITTER, COLOUR_JITTER, 3))
     curve = 255 * np.linspace(0, 1, 256)[:, None, None] ** gamma * gain * tint
     return cv2.LUT(image, curve.clip(0, 255).round().astype(np.uint8))
+
+
+def spoilt(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Out of focus and over-exposed, which wipes out the seam between two objects and leaves only their shape."""
+    return cv2.GaussianBlur(cv2.convertScaleAbs(image, alpha=rng.uniform(1, 1.6)), (0, 0), rng.uniform(0.3, 1.3))
 
 
 def slide_in(

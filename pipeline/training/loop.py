@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from pipeline.errors import UserError
@@ -20,9 +20,7 @@ from pipeline.training.hardware import mixed_precision
 from pipeline.training.recipe import Recipe
 
 Report = Callable[[int, dict[str, float]], None]
-CHECKS = 8
-WARM_UP_SHARE, LEAST_WARM_UP = 0.05, 20
-WEIGHT_DECAY = 0.02
+MOST_CHECKS, LEAST_STEPS_A_CHECK = 8, 8
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BETWEEN_CHECKPOINTS = 30
 MOST_LOADERS = 8
@@ -31,18 +29,18 @@ MOST_LOADERS = 8
 class Batches(Dataset[tuple[np.ndarray, np.ndarray]]):
     """A step's batch follows from the seed and the step alone, whichever process makes it and whenever."""
 
-    def __init__(self, recipe: Recipe, seed: int) -> None:
-        self.recipe, self.seed = recipe, seed
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.recipe.batch(np.random.default_rng([self.seed, step]))
+        return self.recipe.batch(np.random.default_rng([self.recipe.params.seed, step]))
 
 
 def fit(
-    network: nn.Module, recipe: Recipe, steps: int, seed: int, device: torch.device, checkpoint: Path, report: Report
+    network: nn.Module, recipe: Recipe, device: torch.device, checkpoint: Path, report: Report
 ) -> list[dict[str, float]]:
     """Leaves the best weights in `network`. `checkpoint` must be particular to this data, recipe and code."""
-    optimiser = _optimiser(network, recipe)
+    optimiser, steps = recipe.optimiser(network), recipe.steps
     peaks = [group["lr"] for group in optimiser.param_groups]
     state: dict[str, Any] = {"step": 0, "history": [], "losses": [], "best": None}
     if checkpoint.is_file():
@@ -55,21 +53,17 @@ def fit(
 
     if recipe.starts_useful and not state["history"]:
         report(0, _check(network, recipe, device, state, 0))
-    checks = {math.ceil(steps * number / CHECKS) for number in range(1, CHECKS + 1)}
+    count = min(MOST_CHECKS, math.ceil(steps / LEAST_STEPS_A_CHECK))
+    checks = {math.ceil(steps * number / count) for number in range(1, count + 1)}
     first, started = state["step"], time.monotonic()
     said = saved = started
     network.train()
-    for step, (images, targets) in enumerate(_loader(recipe, seed, range(first, steps), device), first + 1):
+    for step, batch in enumerate(_loader(recipe, range(first, steps), device), first + 1):
         for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-            group["lr"] = peak * _schedule(step, steps)
-        with mixed_precision(device):
-            logits = network(images.to(device, non_blocking=True))[0]
-        loss = recipe.loss(logits, targets.to(device, non_blocking=True))
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        optimiser.step()
-        state["losses"].append(loss.detach())
+            group["lr"] = peak * recipe.pace(step)
+        state["losses"].append(
+            take_step(network, recipe, optimiser, *(own.to(device, non_blocking=True) for own in batch))
+        )
         if step in checks:
             report(step, _check(network, recipe, device, state, step))
         now = time.monotonic()
@@ -86,6 +80,19 @@ def fit(
             saved = now
     network.load_state_dict(state["best"])
     return [{"step": step, **figures} for step, figures in state["history"]]
+
+
+def take_step(
+    network: nn.Module, recipe: Recipe, optimiser: torch.optim.Optimizer, images: Tensor, targets: Tensor
+) -> Tensor:
+    with mixed_precision(images.device):
+        logits = network(images)[0]
+    loss = recipe.loss(logits, targets)
+    optimiser.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+    optimiser.step()
+    return loss.detach()
 
 
 def _check(
@@ -106,25 +113,11 @@ def _check(
     return figures
 
 
-def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, weights in network.named_parameters():
-        if weights.requires_grad:
-            rate = recipe.encoder_rate if name.startswith("encoder.") else recipe.learning_rate
-            groups.setdefault((rate, WEIGHT_DECAY if weights.ndim > 1 else 0), []).append(weights)
-    settings = [{"params": own, "lr": rate, "weight_decay": decay} for (rate, decay), own in groups.items()]
-    return torch.optim.AdamW(settings, betas=(0.9, 0.99), fused=True)
-
-
-def _schedule(step: int, steps: int) -> float:
-    return min(step / max(LEAST_WARM_UP, WARM_UP_SHARE * steps), (steps - step + 1) / ((1 - WARM_UP_SHARE) * steps), 1)
-
-
-def _loader(recipe: Recipe, seed: int, steps: range, device: torch.device) -> DataLoader[Any]:
+def _loader(recipe: Recipe, steps: range, device: torch.device) -> DataLoader[Any]:
     """On a CPU, loading takes turns with the network. A GPU is fed by other processes."""
     workers = min(MOST_LOADERS, torch.get_num_threads() - 1) if device.type == "cuda" else 0
     return DataLoader(
-        Batches(recipe, seed),
+        Batches(recipe),
         batch_size=None,
         sampler=steps,
         num_workers=workers,

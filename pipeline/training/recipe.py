@@ -7,19 +7,45 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.inference.card import Handling
+from pipeline.inference.frames import rounded_up
+from pipeline.study import TrainParams
+from pipeline.training.models import model_for
+from pipeline.training.networks.parts import Spec
 from pipeline.training_set import TrainingSet
+
+WARM_UP_SHARE, LEAST_WARM_UP = 0.05, 20
+WEIGHT_DECAY = 0.02
 
 
 class Recipe(ABC):
     learning_rate: float
-    encoder_rate: float
+    encoder_share: float  # of that rate, for the layers that are pretrained
     starts_useful = False  # then the weights after `prepare` compete with the checkpoints
 
-    def __init__(self, data: TrainingSet) -> None:
-        self.data = data
+    def __init__(self, data: TrainingSet, params: TrainParams) -> None:
+        self.data, self.params, self.steps = data, params, params.steps
+        self.model = model_for(params, data.schema)
+        self.pretrained = self.model.has_weights and params.pretrained is not False
+        self.handling = Handling(model=params.model, letterbox=self.model.letterbox, roi=params.roi)
 
-    @abstractmethod
-    def network(self) -> nn.Module: ...
+    def network(self) -> nn.Module:
+        return self.model.build(Spec(self.data.schema, rounded_up(self.data.size), self.pretrained))
+
+    def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
+        rate = self.model.learning_rate or self.learning_rate
+        groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+        for name, weights in network.named_parameters():
+            if weights.requires_grad:
+                share = self.encoder_share if self.pretrained and name.startswith("encoder.") else 1
+                groups.setdefault((rate * share, WEIGHT_DECAY if weights.ndim > 1 else 0), []).append(weights)
+        settings = [{"params": own, "lr": rate, "weight_decay": decay} for (rate, decay), own in groups.items()]
+        return torch.optim.AdamW(settings, betas=(0.9, 0.99), fused=True)
+
+    def pace(self, step: int) -> float:
+        """The share of the learning rate at a step, counted from 1: up, and then straight down."""
+        warm_up = max(min(LEAST_WARM_UP, self.steps / 4), WARM_UP_SHARE * self.steps)
+        return min(step / warm_up, (self.steps - step + 1) / ((1 - WARM_UP_SHARE) * self.steps), 1)
 
     @abstractmethod
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,71 +1,88 @@
-"""From a training set to a network in ONNX."""
+"""From a training set to a network in ONNX, or to a classical method's settings."""
 
-import logging
 import warnings
 from pathlib import Path
 from typing import Any
 
 import cv2
 import torch
+from torch import nn
 
 from pipeline.code_hash import code_hash
 from pipeline.files import digest, file_digest, write_document
 from pipeline.inference.card import NETWORK, TRAINED
+from pipeline.inference.classical import METHODS
+from pipeline.inference.frames import rounded_up
 from pipeline.progress import log
 from pipeline.study import TrainParams
 from pipeline.training.classification import Classification
 from pipeline.training.hardware import best_device, has_bf16
 from pipeline.training.loop import Report, fit
+from pipeline.training.published import PublishedClassification, PublishedSegmentation
 from pipeline.training.recipe import Recipe
 from pipeline.training.segmentation import Segmentation
+from pipeline.training.tuning import tune
 from pipeline.training_set import TrainingSet
 
-RECIPES: dict[str, type[Recipe]] = {
-    "instances": Segmentation,
-    "semantic": Segmentation,
-    "classification": Classification,
+# By task: ours, and the papers'.
+RECIPES: dict[str, tuple[type[Recipe], type[Recipe]]] = {
+    "instances": (Segmentation, PublishedSegmentation),
+    "semantic": (Segmentation, PublishedSegmentation),
+    "classification": (Classification, PublishedClassification),
 }
 
 
 def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, report: Report) -> None:
     """`scratch` holds the checkpoint from which an interrupted run goes on."""
-    device = best_device()
-    torch.manual_seed(params.seed)
-    cv2.setNumThreads(1)  # its idle threads would fight torch's over small crops
-    recipe = RECIPES[data.schema.task](data)
-    network = recipe.network().to(device).to(memory_format=torch.channels_last)
-    log.info(f"Training for {params.steps:,} steps on the {device.type}, in {'bf16' if has_bf16(device) else 'fp32'}.")
-    facts = recipe.prepare(network, device)
-
     data_id = digest("".join(file_digest(file) for file in sorted(data.folder.rglob("*.*"))))
-    checkpoint = scratch / f"{digest(data_id + params.model_dump_json() + code_hash(__name__))}.pt"
+    stated = params.model_dump(exclude={"grabcut"})
+    checkpoint = scratch / f"{digest(data_id + repr(stated) + code_hash(__name__))}.pt"
     for outdated in set(scratch.glob("*.pt")) - {checkpoint}:
         outdated.unlink()
-    facts["history"] = fit(network, recipe, params.steps, params.seed, device, checkpoint, report)
-
-    out.mkdir(parents=True, exist_ok=True)
-    export(network, out / NETWORK)
-    about = {"schema": data.schema.model_dump(), "data": data_id, "train": params.model_dump()}
-    write_document(out / TRAINED, {**about, "torch": str(torch.__version__), **facts})
+    if is_classical(params, data):
+        facts = {"handling": {"model": params.model, "settings": tune(params.model, data)}}
+    else:
+        facts = _train_network(recipe_for(data, params), out / NETWORK, checkpoint, report)
+    about = {"schema": data.schema.model_dump(), "data": data_id, "train": stated, "torch": str(torch.__version__)}
+    write_document(out / TRAINED, {**about, **facts})
     checkpoint.unlink(missing_ok=True)
 
 
-def export(network: Any, file: Path) -> None:
-    """For one image, of any height and width that are multiples of 32."""
-    network = network.cpu().to(memory_format=torch.contiguous_format).eval()
-    sides = {axis: 32 * torch.export.Dim(name, min=2, max=512) for axis, name in ((1, "rows"), (2, "columns"))}
-    for chatty in ("torch.onnx", "onnxscript"):
-        logging.getLogger(chatty).setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network,
-            (torch.zeros(1, 96, 128, 3, dtype=torch.uint8),),
+def is_classical(params: TrainParams, data: TrainingSet) -> bool:
+    return params.model in METHODS and data.schema.has_masks
+
+
+def recipe_for(data: TrainingSet, params: TrainParams) -> Recipe:
+    return RECIPES[data.schema.task][params.recipe != "default"](data, params)
+
+
+def fresh_network(recipe: Recipe, device: torch.device) -> nn.Module:
+    torch.manual_seed(recipe.params.seed)
+    cv2.setNumThreads(1)  # its idle threads would fight torch's over small crops
+    return recipe.network().to(device).to(memory_format=torch.channels_last)
+
+
+def _train_network(recipe: Recipe, file: Path, checkpoint: Path, report: Report) -> dict[str, Any]:
+    device = best_device()
+    network = fresh_network(recipe, device)
+    log.info(f"Training for {recipe.steps:,} steps on the {device.type}, in {'bf16' if has_bf16(device) else 'fp32'}.")
+    facts = recipe.prepare(network, device)
+    facts["history"] = fit(network, recipe, device, checkpoint, report)
+    facts["parameters"] = sum(weights.numel() for weights in network.parameters())
+    export(network, file, None if recipe.data.schema.has_masks else rounded_up(recipe.data.size))
+    return facts | {"handling": recipe.handling.model_dump(exclude_defaults=True)}
+
+
+def export(network: Any, file: Path, side: int | None) -> None:
+    """For one image: a square of that side or, with none, any height and width that are multiples of 32."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            network.cpu().to(memory_format=torch.contiguous_format).eval(),
+            (torch.zeros(1, side or 64, side or 96, 3, dtype=torch.uint8),),
+            file,
             input_names=["image"],
-            output_names=network.outputs,
-            dynamic_shapes=(sides,),
-            verbose=False,
+            output_names=list(network.outputs),
+            dynamic_axes=None if side else {"image": {1: "rows", 2: "columns"}},
+            dynamo=False,  # tracing takes a sixth of the time
         )
-    assert program is not None
-    for node in program.model.graph:
-        node.metadata_props.clear()  # stack traces, with this machine's paths
-    program.save(file, external_data=False)

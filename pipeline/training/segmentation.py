@@ -6,24 +6,21 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from pipeline.inference.frames import padded
 from pipeline.records import IGNORED
-from pipeline.training import crops
-from pipeline.training.networks.encoder import Encoder
-from pipeline.training.networks.segmenter import Segmenter
+from pipeline.study import TrainParams
+from pipeline.training import crops, mask_loss
 from pipeline.training.recipe import Recipe
 from pipeline.training_set import Example, TrainingSet
 
-ENCODER, DEEPEST_STRIDE = "resnet18.tv_in1k", 16
-FROZEN = ("conv1", "bn1", "layer1")
 CROP, BATCH = 128, 8
 ON_OBJECT_SHARE = 0.7
-SLIDE_SHARE = 0.5
+SLID_IN = (0, 0, 1, 2, 4)  # how many objects are pushed against those of a crop
+SPOILT_SHARE = 0.2
 CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 MOST_BYTES_KEPT = 1 << 30
-MOST_VAL_PIXELS = 8_000_000
+MOST_VAL_PIXELS, VAL_PIXELS_A_STEP = 8_000_000, 6_000  # checks then take a tenth of the time
 POINTS_A_CLASS = 256
 
 
@@ -36,10 +33,10 @@ class Loaded:
 
 
 class Segmentation(Recipe):
-    learning_rate, encoder_rate = 4e-3, 5e-4
+    learning_rate, encoder_share = 4e-3, 1 / 8
 
-    def __init__(self, data: TrainingSet) -> None:
-        super().__init__(data)
+    def __init__(self, data: TrainingSet, params: TrainParams) -> None:
+        super().__init__(data, params)
         self._train = data.side("train")
         self._classes = len(data.schema.classes) + 1
         self._kept: dict[Example, Loaded] = {}
@@ -49,11 +46,6 @@ class Segmentation(Recipe):
         weights = np.sqrt(areas + 0.1 * areas.mean() + 1)
         self._chances = weights / weights.sum()
 
-    def network(self) -> nn.Module:
-        encoder = Encoder(ENCODER, DEEPEST_STRIDE)
-        encoder.freeze(*FROZEN)
-        return Segmenter(encoder, self._classes, self.data.schema.has_objects)
-
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         pairs = [
             self._crop(self._load(self._train[index]), rng)
@@ -62,44 +54,28 @@ class Segmentation(Recipe):
         return np.stack([image for image, _ in pairs]), np.stack([target for _, target in pairs])
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        return _loss_from(self._sums(logits, targets))
+        return mask_loss.with_dice(mask_loss.sums(logits, targets, self._classes))
 
     def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:
         sums, pixels = [], 0
         counts = torch.zeros(2, device=device)
         for example in self.data.side("val"):
             loaded = self._load(example)
-            height, width = loaded.image.shape[:2]
-            logits = network(torch.tensor(padded(loaded.image)[None], device=device))[0][..., :height, :width]
-            target = torch.tensor(loaded.target[None], device=device)
-            sums.append(self._sums(logits, target))
+            image = padded(loaded.image)
+            margins = (0, image.shape[0] - loaded.image.shape[0], 0, image.shape[1] - loaded.image.shape[1])
+            marks = cv2.copyMakeBorder(loaded.target, *margins, cv2.BORDER_CONSTANT, value=(IGNORED, 0))
+            target = torch.tensor(marks[None], device=device)
+            logits = mask_loss.enlarged(network(torch.tensor(image[None], device=device))[0], target)
+            sums.append(mask_loss.sums(logits, target, self._classes))
             truth, found = target[..., 0], logits[:, : self._classes].max(1).indices
             known = truth != IGNORED
             counts += torch.stack(
                 [2 * ((found == truth) & (truth > 0)).sum(), ((found > 0) & known).sum() + ((truth > 0) & known).sum()]
             )
-            if (pixels := pixels + height * width) > MOST_VAL_PIXELS:
+            if (pixels := pixels + marks[..., 0].size) > min(MOST_VAL_PIXELS, VAL_PIXELS_A_STEP * self.steps):
                 break
-        return {"loss": float(_loss_from(torch.stack(sums).sum(0))), "dice": float(counts[0] / counts[1].clamp(min=1))}
-
-    def _sums(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """(5, maps): cross-entropy, pixels, overlap, found and true, for each class but background and the cores."""
-        classes = targets[..., 0].long()
-        known = (classes != IGNORED)[:, None]
-        log_shares = logits[:, : self._classes].log_softmax(1)
-        entropy = functional.nll_loss(log_shares, classes, ignore_index=IGNORED, reduction="sum")
-        found = log_shares[:, 1:].exp()
-        truth = classes[:, None] == torch.arange(1, self._classes, device=logits.device).view(-1, 1, 1)
-        if self.data.schema.has_objects:
-            core, true_core = logits[:, -1:], targets[:, None, ..., 1] > 0
-            entropy = entropy + functional.binary_cross_entropy_with_logits(
-                core, true_core.float(), known.float(), reduction="sum"
-            )
-            found, truth = torch.cat([found, core.sigmoid()], 1), torch.cat([truth, true_core], 1)
-        found = found * known
-        overlap, true_size = (found * truth).sum((0, 2, 3)), truth.sum((0, 2, 3))
-        totals = [entropy.expand_as(overlap), known.sum().expand_as(overlap)]
-        return torch.stack([*totals, overlap, found.sum((0, 2, 3)), true_size])
+        loss = mask_loss.with_dice(torch.stack(sums).sum(0))
+        return {"loss": float(loss), "dice": float(counts[0] / counts[1].clamp(min=1))}
 
     def _crop(self, loaded: Loaded, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         extent = np.array(loaded.image.shape[1::-1])
@@ -109,13 +85,16 @@ class Segmentation(Recipe):
         margin = np.minimum(extent, CROP) / 2
         matrix = crops.placement(rng, centre.clip(margin, extent - margin), CROP, crops.SCALE_JITTER)
         image, target = crops.warp_image(loaded.image, matrix, CROP), crops.warp_target(loaded.target, matrix, CROP)
-        if loaded.objects is not None and len(loaded.points) and rng.random() < SLIDE_SHARE:
-            x, y = point = rng.choice(loaded.points)
-            matrix = crops.placement(rng, point, CROP, crops.SCALE_JITTER)
-            own = cv2.warpAffine(loaded.objects, matrix, (CROP, CROP), flags=cv2.INTER_NEAREST) == loaded.objects[y, x]
-            if not (own[[0, -1]].any() or own[:, [0, -1]].any()):
-                donor_target = crops.warp_target(loaded.target, matrix, CROP) * own[..., None]
-                crops.slide_in(image, target, crops.warp_image(loaded.image, matrix, CROP), donor_target, rng)
+        if loaded.objects is not None:
+            for _ in range(rng.choice(SLID_IN) if len(loaded.points) else 0):
+                x, y = point = rng.choice(loaded.points)
+                matrix = crops.placement(rng, point, CROP, crops.SCALE_JITTER)
+                ids = cv2.warpAffine(loaded.objects, matrix, (CROP, CROP), flags=cv2.INTER_NEAREST)
+                own = ids == loaded.objects[y, x]
+                if not (own[[0, -1]].any() or own[:, [0, -1]].any()):
+                    donor_target = crops.warp_target(loaded.target, matrix, CROP) * own[..., None]
+                    crops.slide_in(image, target, crops.warp_image(loaded.image, matrix, CROP), donor_target, rng)
+            image = crops.spoilt(image, rng) if rng.random() < SPOILT_SHARE else image
         return crops.relit(image, rng), target
 
     def _load(self, example: Example) -> Loaded:
@@ -123,8 +102,13 @@ class Segmentation(Recipe):
             return self._kept[example]
         classes = self.data.ids(example, "masks")
         objects = self.data.ids(example, "instances") if self.data.schema.has_objects else None
+        image = self.data.image(example)
+        if self.model.letterbox:
+            image = padded(image, letterbox=True)
+            margins = [(0, len(image) - side) for side in classes.shape]
+            classes, objects = np.pad(classes, margins), None if objects is None else np.pad(objects, margins)
         target = np.dstack([classes, np.zeros_like(classes) if objects is None else cores(objects)])
-        loaded = Loaded(self.data.image(example), target, objects, self._points(classes))
+        loaded = Loaded(image, target, objects, self._points(classes))
         if self._bytes_kept < MOST_BYTES_KEPT:
             self._kept[example] = loaded
             self._bytes_kept += 7 * classes.size
@@ -148,10 +132,3 @@ def cores(objects: np.ndarray) -> np.ndarray:
     core = np.zeros(objects.shape, np.uint8)
     core[inside] = depth > CORE_DEPTH * deepest[objects[inside]]
     return core
-
-
-def _loss_from(sums: Tensor) -> Tensor:
-    """Dice counts only the classes that are there: on an absent one it would push a rare class out of existence."""
-    entropy, pixels, overlap, found, true = sums
-    shortfall = (1 - (2 * overlap + 1) / (found + true + 1)) * (true > 0)
-    return entropy[0] / pixels[0].clamp(min=1) + shortfall.sum() / (true > 0).sum().clamp(min=1)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from pipeline.inference.shapes import class_regions, object_regions
+from pipeline.inference.calibration import calibrate_outlines
+from pipeline.inference.logits import Logits
+from pipeline.inference.shapes import Outlines, class_regions, object_regions
 from tests.support import study
 
 Y, X = np.mgrid[:60, :80] + 0.5
@@ -12,21 +14,60 @@ def disc(x, y, radius):
     return (radius - np.hypot(X - x, Y - y)).astype(np.float32)
 
 
+def logits_of(*classes, core=None):
+    return Logits(np.stack([0 * X, *classes]).astype(np.float32), core, (80, 60))
+
+
 @pytest.mark.parametrize("scale", [1, 2.5, 7.3])
 def test_a_region_keeps_its_true_area_and_place_at_any_size(scale):
     size = (round(80 * scale), round(60 * scale))
-    (region,) = class_regions(np.stack([0 * X, disc(30.3, 25.2, 14)]).astype(np.float32), study("semantic"), size)
+    (region,) = class_regions(logits_of(disc(30.3, 25.2, 14)), study("semantic"), size)
     rows, columns = region.in_frame(size).nonzero()
     assert region.area == pytest.approx(np.pi * (14 * scale) ** 2, rel=0.01)
     assert (columns.mean() + 0.5, rows.mean() + 0.5) == pytest.approx((30.3 * scale, 25.2 * scale), abs=0.3)
 
 
-def test_touching_objects_come_apart_each_with_its_own_part():
+@pytest.mark.parametrize("learnt_cores", [True, False])
+def test_touching_objects_come_apart_each_with_its_own_part(learnt_cores):
     def both(radius):
         return np.maximum(disc(25, 30, radius), disc(52, 30, radius))
 
-    logits = np.stack([0 * X, both(15), both(15) + both(5), both(9)]).astype(np.float32)
-    regions = object_regions(logits, study(classes=["shell", "cavity"], parts={"cavity": "shell"}), (160, 120))
+    logits = logits_of(both(15), both(15) + both(5), core=both(9) if learnt_cores else None)
+    regions = object_regions(
+        logits, study(classes=["shell", "cavity"], parts={"cavity": "shell"}), Outlines(), (160, 120)
+    )
     assert [region.name for region in regions] == ["shell", "cavity"] * 2
     assert [region.area for region in regions] == pytest.approx([2775, 314] * 2, rel=0.03)
     assert not (regions[0].in_frame((160, 120)) & regions[2].in_frame((160, 120))).any()
+
+
+def test_coarse_logits_over_a_padded_frame_give_the_same_region():
+    coarse = disc(30.3, 25.2, 14).reshape(30, 2, 40, 2).mean(axis=(1, 3))
+    (region,) = class_regions(Logits(np.stack([0 * coarse, coarse]), None, (71, 53), 2), study("semantic"), (213, 159))
+    rows, columns = region.in_frame((213, 159)).nonzero()
+    assert region.area == pytest.approx(np.pi * 42**2, rel=0.01)
+    assert (columns.mean() + 0.5, rows.mean() + 0.5) == pytest.approx((90.9, 75.6), abs=0.3)
+
+
+@pytest.mark.parametrize(("true_objects", "count"), [("discs", 2), ("peanuts", 1)])
+def test_a_neck_is_cut_only_where_labelled_objects_have_none(true_objects, count):
+    pair = np.maximum(disc(27, 30, 15), disc(52, 30, 15))
+    true = disc(40, 30, 15) if true_objects == "discs" else pair
+    ids = (true > 0).astype(np.uint8)
+    outlines = calibrate_outlines([(logits_of(true), ids, ids)] * 20, study())
+    assert len(object_regions(logits_of(pair, core=pair), study(), outlines, (80, 60))) == count
+
+
+def test_a_network_that_draws_objects_too_large_and_parts_too_small_is_corrected():
+    schema, shell, cavity = (
+        study(classes=["shell", "cavity"], parts={"cavity": "shell"}),
+        disc(40, 30, 20),
+        disc(40, 30, 9),
+    )
+    logits, ids = (
+        logits_of(shell + 1, shell + 1 + np.minimum(cavity - 0.7, 0.5), core=cavity),
+        (shell > 0).astype(np.uint8),
+    )
+    outlines = calibrate_outlines([(logits, ids + (cavity > 0), ids)] * 20, schema)
+    areas = [region.area for region in object_regions(logits, schema, outlines, (320, 240))]
+    assert areas == pytest.approx([np.pi * 80**2, np.pi * 36**2], rel=0.02)

@@ -1,1 +1,1 @@
-"""One module a network. Each takes (N, H, W, 3) uint8 RGB and returns its logits first."""
+"""One module a network. Each takes (N, H, W, 3) uint8 RGB and returns what its `outputs` name, logits first."""

@@ -1,4 +1,4 @@
-"""A pretrained timm encoder that takes pixels as they are decoded."""
+"""A timm encoder that takes pixels as they are decoded."""
 
 from typing import Any
 
@@ -6,33 +6,29 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from pipeline.errors import UserError
+from pipeline.training.networks.parts import Normalise, from_timm
 
 
 class Encoder(nn.Module):
-    levels: Any
-    mean: Tensor
-    std: Tensor
-
-    def __init__(self, name: str, deepest_stride: int = 32) -> None:
+    def __init__(self, name: str, pretrained: bool = True, deepest_stride: int = 32, **options: Any) -> None:
         super().__init__()
         with torch.device("meta"):
-            outline: Any = timm.create_model(name, features_only=True)
+            outline: Any = timm.create_model(name, features_only=True, **options)
         levels = [index for index, stride in enumerate(outline.feature_info.reduction()) if stride <= deepest_stride]
-        try:
-            self.levels = timm.create_model(name, pretrained=True, features_only=True, out_indices=levels)
-        except Exception as error:  # the hub's client, its HTTP library and the file reader share no base class
-            raise UserError(
-                f"The pretrained weights of {name} could not be had ({str(error).splitlines()[0]}). Connect to "
-                "huggingface.co once, or copy the Hugging Face cache from a machine that has them and set HF_HOME."
-            ) from error
+        self.levels: Any = from_timm(name, pretrained, features_only=True, out_indices=levels, **options)
         self.channels: list[int] = self.levels.feature_info.channels()
         self.strides: list[int] = self.levels.feature_info.reduction()
-        for statistic in ("mean", "std"):
-            self.register_buffer(statistic, 255 * torch.tensor(self.levels.pretrained_cfg[statistic]).view(3, 1, 1))
+        self.normalise = Normalise(self.levels.pretrained_cfg["mean"], self.levels.pretrained_cfg["std"])
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        return list(self.levels((images.permute(0, 3, 1, 2).float() - self.mean) / self.std))
+        levels = self.levels(self.normalise(images))
+        channels_last = getattr(self.levels, "output_fmt", "") == "NHWC"
+        return [level.permute(0, 3, 1, 2) if channels_last else level for level in levels]
+
+    def thin(self, *names: str) -> None:
+        """Keep only the first residual block of these stages. The others refine it, and tuning makes up for them."""
+        for name in names:
+            self.levels.set_submodule(name, self.levels.get_submodule(name)[:1])
 
     def freeze(self, *names: str) -> None:
         """Early layers see edges and colours well as they are, and their large maps make them the dearest to train."""

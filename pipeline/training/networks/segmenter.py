@@ -5,14 +5,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipeline.training.networks.encoder import Encoder
+from pipeline.training.networks.parts import block
 
-WIDTHS = {32: 128, 16: 96, 8: 64, 4: 32, 2: 16}  # of the decoder, by stride
+WIDTHS = {32: 128, 16: 96, 8: 64, 4: 32, 2: 16, 1: 8}  # of the decoder, by stride
 GAIN = 4.0  # on the logits. Adam grows weights at a fixed pace, and a slim head would take long to become sure
-
-
-def block(channels_in: int, channels_out: int, kernel: int = 3) -> nn.Sequential:
-    convolution = nn.Conv2d(channels_in, channels_out, kernel, padding=kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(channels_out), nn.ReLU(inplace=True))
 
 
 class Segmenter(nn.Module):
@@ -36,11 +32,11 @@ class Segmenter(nn.Module):
         levels = self.encoder(images)
         features = self.top(levels[-1])
         for index in reversed(range(len(self.mix))):
-            above = functional.interpolate(self.narrow[index](features), scale_factor=2.0)
+            factor = self.encoder.strides[index + 1] / self.encoder.strides[index]
+            above = functional.interpolate(self.narrow[index](features), scale_factor=factor)
             features = self.mix[index](above + self.side[index](levels[index]))
-        scale = float(self.encoder.strides[0])
-        coarse = GAIN * self.head(features).float().contiguous()
-        return functional.interpolate(coarse, scale_factor=scale, mode="bilinear"), self._look(levels[-1], coarse)
+        logits = GAIN * self.head(features).float()  # at the encoder's first stride
+        return logits, self._look(levels[-1], logits)
 
     def _look(self, deepest: Tensor, logits: Tensor) -> Tensor:
         """How the frame looks, and how its objects do: on a plain tray they are too few pixels to move the mean."""

@@ -1,0 +1,82 @@
+"""Which foreground pixels make up each object."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+Window = tuple[slice, slice]
+Piece = tuple[Window, np.ndarray]  # a box with a pixel to spare, and the (h, w) bool pixels in it
+
+LEAST_CORE_PX = 4
+LEAST_CORE_SHARE = 0.1  # of the usual core in its blob: a smaller one is a crumb of its neighbour
+LEAST_LOBE_SHARE = 0.55  # of the widest lobe's width
+CONVEX_SHARE = 0.96  # of its hull: an object that fills more has no neck
+
+
+def blobs(mask: np.ndarray, connectivity: int = 8) -> Iterator[Piece]:
+    _, ids, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=connectivity)
+    for number, box in enumerate(stats[1:, :4].tolist(), 1):
+        window = _window(*box)
+        yield window, ids[window] == number
+
+
+def objects(foreground: np.ndarray, cores: np.ndarray, neck: float, needs_core: bool) -> Iterator[Piece]:
+    """Each core takes the foreground that lies nearest to it. What still has a neck is then cut there."""
+    for window, blob in blobs(foreground, 4):
+        seeds, numbers = _seeds(cores[window] & blob)
+        if numbers or not needs_core:
+            for own_window, own in _shared_out((window, blob), seeds, numbers):
+                yield from _shared_out((own_window, own), *lobes(own, neck))
+
+
+def lobes(own: np.ndarray, neck: float) -> tuple[np.ndarray, list[int]]:
+    """Ids of the inner parts that are joined by no more than `neck` times their own width, and those that count."""
+    best: tuple[np.ndarray, list[int]] = (own, [])
+    if not neck or _is_convex(own):
+        return best
+    depth = cv2.distanceTransform(own.view(np.uint8), cv2.DIST_L2, 5)
+    deepest = float(depth.max())
+    for level in np.arange(0.3, neck + 0.01, 0.05) * deepest:
+        count, ids = cv2.connectedComponents((depth > level).view(np.uint8))
+        if count > 2:
+            numbers = np.unique(ids[depth >= max(level / neck, LEAST_LOBE_SHARE * deepest)]).tolist()
+            best = (ids, numbers) if len(numbers) > len(best[1]) else best
+    return best
+
+
+def _is_convex(own: np.ndarray) -> bool:
+    ring = max(cv2.findContours(own.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
+    return cv2.contourArea(ring) >= CONVEX_SHARE * cv2.contourArea(cv2.convexHull(ring))
+
+
+def _seeds(cores: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    ids = cv2.connectedComponents(cores.view(np.uint8), connectivity=4)[1]
+    areas = np.bincount(ids.ravel())
+    numbers = np.flatnonzero(areas[1:] >= LEAST_CORE_PX) + 1
+    if len(numbers) > 1:
+        numbers = numbers[areas[numbers] >= LEAST_CORE_SHARE * np.median(areas[numbers])]
+    return ids, numbers.tolist()
+
+
+def _shared_out(piece: Piece, seeds: np.ndarray, numbers: list[int]) -> Iterator[Piece]:
+    if len(numbers) < 2:
+        yield piece
+        return
+    (rows, columns), blob = piece
+    seeded = np.isin(seeds, numbers)
+    nearest = cv2.distanceTransformWithLabels((~seeded).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    ids = seeds[seeded][nearest[1].astype(int) - 1] * blob
+    starts, ends = np.full((2, max(numbers) + 1), max(blob.shape)), np.zeros((2, max(numbers) + 1), int)
+    for places, start, end in zip(blob.nonzero(), starts, ends, strict=True):  # the box of each, with no SciPy to load
+        np.minimum.at(start, ids[blob], places)
+        np.maximum.at(end, ids[blob], places + 1)
+    for number in numbers:
+        inner = _window(*starts[::-1, number], *(ends - starts)[::-1, number])
+        own = ids[inner] == number
+        top, left = rows.start + inner[0].start, columns.start + inner[1].start
+        yield (slice(top, top + own.shape[0]), slice(left, left + own.shape[1])), own
+
+
+def _window(x: int, y: int, width: int, height: int) -> Window:
+    return slice(max(0, y - 1), y + height + 1), slice(max(0, x - 1), x + width + 1)
