@@ -130,6 +130,23 @@ def diff(
 
 
 @app.command()
+def compare(
+    study: StudyName,
+    seconds: Annotated[float, typer.Option(min=0.1, help="How long each network trains.")] = 60,
+    seeds: Annotated[int, typer.Option(min=1, help="How many times.")] = 1,
+    folds: Annotated[int | None, typer.Option(min=2, help="Cross-validate by group, in place of the split.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Where to write, if not to reports/STUDY/compare.")] = None,
+) -> None:
+    """Run the paper's line-up beside our default, and write its tables."""
+    workspace, found = open_study(study)
+    from pipeline.comparison.compare import Budget, compare
+    from pipeline.dataset import Dataset
+
+    work, out = workspace.private / "compare" / study, out or workspace.reports(found) / "compare"
+    compare(Dataset.current(workspace, found), Budget(seconds, seeds, folds), work, out)
+
+
+@app.command()
 def export(
     study: StudyName, format: Annotated[str, typer.Option(help="masks, coco, yolo or folders.")], out: Out
 ) -> None:
