@@ -38,6 +38,7 @@ stages:
         - build/.code/ingest
         - build/${key}/params/ingest.json
         - ${item.source}
+        - annotations/${key}/names
       outs:
         - build/${key}/captures.json
 

@@ -14,7 +14,7 @@ from pipeline.files import FORMAT, read_document, write_document, write_whole
 from pipeline.records import Answer, Label
 from pipeline.splits import Rank
 
-GUIDELINES = "guidelines.md"
+GUIDELINES, NAMES = "guidelines.md", "names"
 
 
 @dataclass
@@ -41,6 +41,15 @@ def read_ranks(*folders: Path) -> dict[str, Rank]:
 def write_ranks(folder: Path, batch: str, ranks: Mapping[str, Rank]) -> None:
     lines = [f'  "{capture_id}": {json.dumps([rank.value, rank.pin])}' for capture_id, rank in sorted(ranks.items())]
     write_whole(folder / "ranks" / f"{batch}.json", f'{{"format": {FORMAT}, "ranks": {{\n{_rows(lines)}\n}}}}\n')
+
+
+def read_names(folder: Path) -> dict[str, dict[str, str]]:
+    """By batch: the digest of each file that it came with, by path."""
+    return {file.stem: read_document(file)["files"] for file in sorted((folder / NAMES).glob("*.json"))}
+
+
+def write_names(folder: Path, batch: str, files: Mapping[str, str]) -> None:
+    write_document(folder / NAMES / f"{batch}.json", {"files": files}, indent=1)
 
 
 def read_exclusions(folder: Path) -> dict[str, dict[str, str]]:

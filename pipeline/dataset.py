@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from pipeline.annotations import read_all_pulled, read_exclusions, read_ranks
+from pipeline.annotations import read_all_pulled, read_exclusions, read_names, read_ranks
 from pipeline.captures.catalog import Catalog, batches_in, read_catalog
 from pipeline.errors import NotReadyError
 from pipeline.labels.collect import Labels, collect_labels
@@ -18,7 +18,7 @@ LEAST_TRAIN, LEAST_VAL = 3, 1
 
 
 def current_catalog(workspace: Workspace, study: Study) -> Catalog:
-    return read_catalog(batches_in(workspace.source(study)), workspace.cache)
+    return read_catalog(batches_in(workspace.source(study)), workspace.cache, read_names(workspace.annotations(study)))
 
 
 def current_labels(workspace: Workspace, study: Study, catalog: Catalog) -> Labels:

@@ -1,5 +1,6 @@
 """`packhouse export`."""
 
+import shutil
 from pathlib import Path
 
 from pipeline.dataset import Dataset
@@ -23,5 +24,14 @@ def export_dataset(dataset: Dataset, format_name: str, out: Path) -> None:
     if not labelled:
         raise UserError(f"{study.name} has no labelled captures to export.")
     sides = {capture.path: split.sides.get(capture.path, "aside") for capture, _ in labelled}
-    limits = list(writers[format_name](Export(study, dataset.source, labelled, sides, split.groups), out))
+    # An export that is cut short must not pass for a smaller set.
+    partial = out.resolve().with_name(f".{out.resolve().name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    limits = list(writers[format_name](Export(study, dataset.source, labelled, sides, split.groups), partial))
+    if out.exists():  # it may be somebody's current folder, or have its own permissions
+        for written in partial.iterdir():
+            shutil.move(written, out)
+        partial.rmdir()
+    else:
+        partial.rename(out)
     log.info("\n".join([f"Wrote {counted(len(labelled), 'capture')} to {out}.", *limits]))

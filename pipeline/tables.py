@@ -19,7 +19,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     content = text.getvalue()
     # Excel reads UTF-8 only after a byte-order mark; plain ASCII is kinder to scripts without one.
-    write_whole(path, content.encode("ascii" if content.isascii() else "utf-8-sig"))
+    write_whole(path, content.encode("ascii" if content.isascii() else "utf-8-sig", "backslashreplace"))
 
 
 def read_table(path: Path, key: str) -> list[tuple[int, dict[str, str]]]:

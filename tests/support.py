@@ -68,7 +68,7 @@ def save_turned(path, upright, orientation, **options):
     }[orientation]
     exif = Image.Exif()
     exif[0x0112] = orientation
-    return save(path, np.ascontiguousarray(stored), exif=exif, **options)
+    return save(path, np.ascontiguousarray(stored), exif=exif.tobytes(), **options)
 
 
 def write(path, content):

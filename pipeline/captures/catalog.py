@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +14,12 @@ from pipeline.cache import Cache
 from pipeline.captures import quality
 from pipeline.captures.copies import SIDE, find_copies, thumbnail
 from pipeline.captures.decode import UnreadableError, browser_suffix, read_image, resize
+from pipeline.captures.identity import Names, digests, former_names
 from pipeline.captures.scan import IMAGE_SUFFIXES, list_files, photos_and_masks, split_folder, suffix
 from pipeline.captures.sheet import SHEET_NAME, read_sheet
 from pipeline.errors import UserError
-from pipeline.files import file_digest, read_document, write_document
+from pipeline.files import read_document, write_document
 from pipeline.geometry import fitted
-from pipeline.parallel import parallel_map
 from pipeline.records import Capture
 
 
@@ -27,6 +28,7 @@ class Catalog:
     captures: list[Capture]  # in the order of their batches
     unreadable: dict[str, str]  # path: reason
     copies: list[list[str]]  # ids of different files that are one photo
+    renamed: dict[str, str] = field(default_factory=dict)  # from the path at adding to the present one
 
     @cached_property
     def photo_of(self) -> dict[str, str]:
@@ -34,13 +36,13 @@ class Catalog:
         return {c.id: c.id for c in self.captures} | {capture_id: ids[0] for ids in self.copies for capture_id in ids}
 
     def save(self, file: Path) -> None:
-        write_document(file, asdict(self))
+        write_document(file, vars(self) | {"captures": [vars(capture) for capture in self.captures]})
 
     @classmethod
     def load(cls, file: Path) -> Self:
         data = read_document(file)
         captures = [Capture(**{**fields, "size": tuple(fields["size"])}) for fields in data["captures"]]
-        return cls(captures, data["unreadable"], data["copies"])
+        return cls(captures, data["unreadable"], data["copies"], data["renamed"])
 
 
 def batches_in(source: Path) -> dict[str, Path]:
@@ -67,14 +69,16 @@ def below(batch: str, path: str) -> str:
     return f"{batch}/{path}" if batch else path
 
 
-def read_catalog(batches: dict[str, Path], cache: Path) -> Catalog:
-    files: dict[str, Path] = {}
+def read_catalog(batches: dict[str, Path], cache: Path, names: Names | None = None) -> Catalog:
+    listed = {batch: list_files(folder) for batch, folder in batches.items()}
+    files = {below(b, photo): batches[b] / photo for b in batches for photo in photos_and_masks(listed[b])[0]}
+    paths = list(files.values())
+    ids = digests(paths, cache)
+    renamed = _renamed(batches, dict(zip(files, ids, strict=True)), names or {}, cache)
     stated: dict[str, dict[str, Any]] = {}
     for batch, folder in batches.items():
-        for photo, fields in _stated_in(folder).items():
-            files[below(batch, photo)], stated[below(batch, photo)] = folder / photo, fields
-    paths = list(files.values())
-    ids = list(parallel_map(file_digest, paths, "Hashing captures"))
+        for path, fields in _stated_in(folder, listed[batch], photo_names(batch, listed[batch], renamed)):
+            stated.setdefault(path, {}).update({key: value for key, value in fields.items() if value})
     results = Cache(cache, __name__).map(_inspect, paths, ids, "Reading captures")
 
     captures, unreadable = [], {}
@@ -86,25 +90,40 @@ def read_catalog(batches: dict[str, Path], cache: Path) -> Catalog:
         if "reason" in facts:
             unreadable[path] = facts["reason"]
             continue
-        captures.append(Capture(path, capture_id, tuple(facts.pop("size")), **facts, **stated[path]))
+        captures.append(Capture(path, capture_id, tuple(facts.pop("size")), **facts, **stated.get(path, {})))
         thumbnails[rows.setdefault(capture_id, len(rows))] = np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE, 3)
     distinct = list(rows)
     copies = [[distinct[row] for row in members] for members in find_copies(thumbnails[: len(rows)])]
-    return Catalog(_leave_val_to_us(captures), unreadable, copies)
+    return Catalog(_leave_val_to_us(captures), unreadable, copies, renamed)
 
 
-def _stated_in(folder: Path) -> dict[str, dict[str, Any]]:
-    """What the folders and sheets of a batch say about each of its photos."""
-    files = list_files(folder)
-    photos, _ = photos_and_masks(files)
-    stated: dict[str, dict[str, Any]] = {photo: {"pin": split_folder(photo)} for photo in photos}
+def photo_names(batch: str, files: Sequence[str], renamed: Mapping[str, str]) -> dict[str, str]:
+    """From each name by which a batch's sheets and labels may mean a photo, to that photo's path in the study."""
+    prefix = below(batch, "")
+    former = {path.removeprefix(prefix): now for path, now in renamed.items() if path.startswith(prefix)}
+    return former | {photo: below(batch, photo) for photo in photos_and_masks(files)[0] if photo not in former}
+
+
+def _renamed(batches: Mapping[str, Path], ids: Mapping[str, str], names: Names, cache: Path) -> dict[str, str]:
+    then, labels = {}, {}
+    for batch in batches.keys() & names.keys():
+        photos = set(photos_and_masks(list(names[batch]))[0])
+        then |= {below(batch, path): own for path, own in names[batch].items() if path in photos}
+        labels |= {batches[batch] / path: own for path, own in names[batch].items() if path not in photos}
+    if not any(ids.get(path, own) != own for path, own in then.items()):
+        return former_names(then, ids, labels_changed=False)
+    are_kept = all(file.is_file() for file in labels) and digests(list(labels), cache) == list(labels.values())
+    return former_names(then, ids, labels_changed=not are_kept)
+
+
+def _stated_in(folder: Path, files: Sequence[str], photos: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """What the folders and then the sheets of a batch say about its photos."""
+    yield from ((path, {"pin": split_folder(name)}) for name, path in photos.items())
     for sheet in files:
         if sheet.rpartition("/")[2].lower() == SHEET_NAME:
             prefix = sheet[: -len(SHEET_NAME)]
-            covered = [photo.removeprefix(prefix) for photo in photos if photo.startswith(prefix)]
-            for photo, fields in read_sheet(folder / sheet, covered).items():
-                stated[prefix + photo].update({key: value for key, value in fields.items() if value})
-    return stated
+            covered = {name.removeprefix(prefix): path for name, path in photos.items() if name.startswith(prefix)}
+            yield from read_sheet(folder / sheet, covered).items()
 
 
 def _inspect(file: Path) -> bytes:

@@ -1,7 +1,7 @@
 """captures.csv: what the user knows about the photos of a batch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,8 @@ from pipeline.tables import read_table
 SHEET_NAME = "captures.csv"
 
 
-def read_sheet(file: Path, photos: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Fields of `Capture`, by the photo's path below the sheet's folder."""
+def read_sheet(file: Path, photos: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """Fields of `Capture`, by photo. `photos` leads there from each name that the sheet may use."""
     finder = Finder(photos)
     found: dict[str, dict[str, Any]] = {}
     faults, absent = [], []
@@ -26,12 +26,12 @@ def read_sheet(file: Path, photos: Sequence[str]) -> dict[str, dict[str, Any]]:
             photo = finder.by_reference(reference) or finder.by_stem(f"{reference}.csv")
             if photo is None:
                 absent.append(f'line {line}: there is no photo "{reference}"')
-            elif found.setdefault(photo, fields := _fields(row)) != fields:
+            elif found.setdefault(photos[photo], fields := _fields(row)) != fields:
                 raise ValueError(f"{photo} is on an earlier line too, with other values")
         except ValueError as error:
             faults.append(f"line {line}: {error}")
     # A row may outlive a deleted photo. But while a photo lacks its row, the row may be a typo that loses a pin.
-    if len(found) < len(photos):
+    if len(found) < len(set(photos.values())):
         faults += absent
     elif absent:
         log.info(f"{file}: passed over {len(absent)} of its rows, such as {absent[0]}.")

@@ -38,7 +38,7 @@ class Card(Schema):
     size: int  # the long side that frames are brought to
     frame: tuple[int, int]  # the usual size of the training captures
     data: str  # the digest of the training set
-    files: dict[Literal["network.onnx", "familiar.npy"], str] = {}  # their digests
+    files: dict[str, str] = {}  # their digests
     handling: Handling = Handling()
     outlines: Outlines = Outlines()
     line: LineParams = LineParams()

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from pipeline.errors import UserError
+
 USUAL_QUANTILE = 0.95
 MARGIN = 1.5
 
@@ -36,5 +38,8 @@ class Familiarity:
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        table = np.load(file, allow_pickle=False)
+        try:
+            table = np.load(file, allow_pickle=False)
+        except ValueError as error:
+            raise UserError(f"{file} is not a table of numbers. Copy the folder again.") from error
         return cls(table[1:], table[0])

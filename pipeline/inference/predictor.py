@@ -10,7 +10,7 @@ from pipeline.captures.decode import read_image, resize
 from pipeline.errors import UserError
 from pipeline.files import file_digest
 from pipeline.geometry import fitted
-from pipeline.inference.card import FAMILIAR, Card
+from pipeline.inference.card import FAMILIAR, NETWORK, Card
 from pipeline.inference.familiarity import Familiarity
 from pipeline.inference.measures import Scale, measure, own_scale
 from pipeline.inference.readings import READINGS, open_engine
@@ -23,8 +23,8 @@ class Predictor:
         folder = Path(folder)
         self.card = Card.load(folder)
         self.scale = scale or own_scale(self.card)
-        for name, expected in self.card.files.items():
-            if not (folder / name).is_file() or file_digest(folder / name) != expected:
+        for name in (FAMILIAR,) if self.card.handling.settings else (NETWORK, FAMILIAR):
+            if not (folder / name).is_file() or file_digest(folder / name) != self.card.files.get(name):
                 raise UserError(f"{folder / name} is not the file that model.json describes. Copy the folder again.")
         self._engine = open_engine(self.card, folder, many)
         self._familiarity = Familiarity.load(folder / FAMILIAR)

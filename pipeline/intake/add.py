@@ -8,11 +8,11 @@ from pathlib import Path
 from dvc.repo import Repo
 from filelock import FileLock
 
-from pipeline.annotations import read_ranks, write_ranks
+from pipeline.annotations import read_names, read_ranks, write_names, write_ranks
 from pipeline.captures.catalog import Catalog, batch_order, batches_in, read_catalog
+from pipeline.captures.identity import digests
 from pipeline.captures.scan import list_files
 from pipeline.errors import UserError
-from pipeline.files import file_digest
 from pipeline.intake.bring import bring
 from pipeline.intake.create import write_guidelines
 from pipeline.intake.params_file import write_block
@@ -47,12 +47,13 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, wis
     existing = workspace.study(name) if name in workspace.study_names() else None
     source = _raw_folder(workspace, name, existing)
     batches = batches_in(source)
-    twin = next((batch for batch, folder in batches.items() if _same_files(staged, folder)), None)
+    names, files = read_names(workspace.annotations(existing)) if existing else {}, _digests_in(staged, workspace)
+    twin = next((batch for batch in batches if _is_same(files, names.get(batch, {}), batches[batch], workspace)), None)
     number = 1 + max((batch_order(batch)[0] for batch in batches), default=0)
     batch = twin or f"{number:03d}-{_batch_name(origin)}"
     batches.setdefault(batch, staged)
     try:
-        catalog = read_catalog(batches, workspace.cache)
+        catalog = read_catalog(batches, workspace.cache, {own: names[own] for own in names if own != batch or twin})
     except UserError as error:
         raise UserError(str(error).replace(str(staged), str(origin))) from error
 
@@ -67,12 +68,14 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, wis
     write_guidelines(workspace, study)
     if ranks:
         write_ranks(workspace.annotations(study), batch, ranks)
+    if not twin:
+        write_names(workspace.annotations(study), batch, files)
     source.mkdir(parents=True, exist_ok=True)
     write_block(workspace, params, key, block)
     if not twin:
         staged.rename(source / batch)
     with Repo(str(workspace.root)) as repo:
-        repo.add(str(source / batch))
+        repo.add(str(source / batch), relink=False)  # relinking would delete each file and put it back
     log.info(
         f"These files are already in {name}, as batch {batch}." if twin else _summary(name, batch, catalog, labels)
     )
@@ -98,12 +101,20 @@ def _batch_name(origin: Path) -> str:
     return re.sub(r"[^\w-]+", "-", name).strip("-")[:40] or "batch"
 
 
-def _same_files(new: Path, old: Path) -> bool:
-    files = list_files(new)
-    # The old batch may have been given a legend when it was added.
-    if set(list_files(old)) not in (set(files), {*files, LEGEND_NAME}):
+def _digests_in(folder: Path, workspace: Workspace) -> dict[str, str]:
+    files = list_files(folder)
+    return dict(zip(files, digests([folder / file for file in files], workspace.cache), strict=True))
+
+
+def _is_same(new: dict[str, str], recorded: dict[str, str], old: Path, workspace: Workspace) -> bool:
+    """As the old batch is now or, if its photos were only renamed since, as it was added."""
+    present = list_files(old)
+    if len(present) - len(new) not in (0, 1):  # it may have been given a legend
         return False
-    return all(file_digest(new / file) == file_digest(old / file) for file in files)
+    now = _digests_in(old, workspace)
+    if LEGEND_NAME not in new:
+        now.pop(LEGEND_NAME, None)
+    return now == new or (new.items() <= recorded.items() and sorted(now.values()) == sorted(new.values()))
 
 
 def _new_ranks(workspace: Workspace, study: Study, batch: str, catalog: Catalog, labels: Labels) -> dict[str, Rank]:

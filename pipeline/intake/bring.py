@@ -27,6 +27,11 @@ def bring(source: Path, target: Path) -> None:
         names = _unzip(source, target)
     else:
         folder, names = (source, list_files(source)) if source.is_dir() else (source.parent, [source.name])
+        if garbled := [name for name in names if name.encode(errors="ignore").decode() != name]:
+            raise UserError(
+                f"{ascii(garbled[0])} is not named in this system's encoding, as happens when a zip from Windows is "
+                "unpacked. Add the zip itself."
+            )
         for name in track(filter(_is_kept, names), len(names), "Copying"):
             shutil.copyfile(folder / name, _place(target, name))
     if others := [name for name in names if not _is_kept(name)]:

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from pipeline.captures.catalog import Catalog, batch_order, below
-from pipeline.captures.scan import list_files, photos_and_masks
+from pipeline.captures.catalog import Catalog, batch_order, below, photo_names
+from pipeline.captures.scan import list_files
 from pipeline.errors import raise_faults
 from pipeline.files import read_document, write_document
 from pipeline.labels import rules
@@ -44,9 +44,11 @@ def open_batch(name: str, folder: Path, catalog: Catalog, schema: Schema | None)
     """A batch without photos holds labels for those that came before it."""
     files = list_files(folder)
     known = {capture.path: capture for capture in catalog.captures}
-    captures = {photo: known.get(below(name, photo)) for photo in photos_and_masks(files)[0]}
-    earlier = {path: c for path, c in known.items() if batch_order(c.batch) < batch_order(name)}
-    return Batch(folder, files, captures or earlier, schema)
+    captures = {photo: known.get(path) for photo, path in photo_names(name, files, catalog.renamed).items()}
+    if not captures:
+        named = known | {path: known[now] for path, now in catalog.renamed.items() if now in known}
+        captures = {path: c for path, c in named.items() if batch_order(c.batch) < batch_order(name)}
+    return Batch(folder, files, captures, schema)
 
 
 def collect_labels(

@@ -71,7 +71,7 @@ def predict_folder(predictor: Predictor, path: Path, out: Path, overlays: bool =
     if cutouts and not card.has_masks:
         raise UserError(f"{card.study} classifies whole photos, so it has no objects to cut out.")
     folder, photos = _find_photos(path, out)
-    stated = read_sheet(path / SHEET_NAME, photos) if (path / SHEET_NAME).is_file() else {}
+    stated = read_sheet(path / SHEET_NAME, {p: p for p in photos}) if (path / SHEET_NAME).is_file() else {}
     rows = list(parallel_map(Job(predictor, folder, out, stated, overlays, cutouts).answer, photos, "Predicting"))
 
     objects = ({"path": row["path"], **item} for row in rows for item in row.get("objects", ()))

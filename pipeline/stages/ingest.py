@@ -1,3 +1,4 @@
+from pipeline.annotations import read_names
 from pipeline.captures.catalog import batches_in, read_catalog
 from pipeline.names import counted
 from pipeline.progress import log
@@ -6,7 +7,9 @@ from pipeline.workspace import Workspace
 
 def run(workspace: Workspace, name: str) -> None:
     study = workspace.study(name)
-    catalog = read_catalog(batches_in(workspace.source(study)), workspace.cache)
+    catalog = read_catalog(
+        batches_in(workspace.source(study)), workspace.cache, read_names(workspace.annotations(study))
+    )
     catalog.save(workspace.build(study) / "captures.json")
     log.info(
         f"{name}: {counted(len(catalog.captures), 'capture')}, {counted(len(catalog.copies), 'set')} of near copies."

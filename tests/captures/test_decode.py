@@ -13,7 +13,7 @@ def difference(file, expected):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic"])
 def test_every_orientation_comes_out_upright(tmp_path, orientation, suffix):
     file = save_turned(tmp_path / f"a.{suffix}", noise(0), orientation)
     assert difference(file, noise(0)) < 8

@@ -8,7 +8,7 @@ from pipeline.errors import UserError
 from pipeline.tables import read_table, write_table
 from tests.support import write
 
-PHOTOS = ["0001.jpg", "NA.jpg", "红枣/第一批.jpg"]
+PHOTOS = {name: name for name in ("0001.jpg", "NA.jpg", "红枣/第一批.jpg")}
 CLEAN = """path,group,split,mm_per_px,light
 0001.jpg,007,test,0.25,顺光
 NA.jpg,NA,train,,逆光

@@ -9,7 +9,19 @@ from pipeline.captures.scan import list_files
 from pipeline.errors import UserError
 from pipeline.intake.create import create_workspace
 from pipeline.template import is_outdated
-from tests.support import add, current, edit_params, noise, run, save, write, write_classes, write_trays
+from tests.support import (
+    add,
+    current,
+    edit_params,
+    noise,
+    rows,
+    run,
+    run_stages,
+    save,
+    write,
+    write_classes,
+    write_trays,
+)
 
 
 def sides(dataset):
@@ -138,3 +150,12 @@ def test_chinese_reaches_a_pipe_under_a_locale_that_is_not_utf8(workspace, tmp_p
 def test_public_sets_are_taken_in(workspace, shared, name, like, captures, classes):
     dataset = add(workspace, "s", shared / "data" / name, like=like)
     assert (len(dataset.labels.by_path), dataset.study.classes) == (captures, classes)
+
+
+def test_a_broken_photo_is_set_aside_and_counted_and_the_rest_go_on(workspace, tmp_path):
+    folder = write_trays(tmp_path / "day", range(6))
+    write(folder / "3.png", (folder / "3.png").read_bytes()[:400])
+    add(workspace, "s", folder)
+    run_stages(workspace, "s", "ingest", "labels", "split")
+    assert [row["path"] for row in rows(workspace.root / "build/s/set_aside.csv")] == ["001-day/3.png"]
+    assert "6 captures, 5 labelled, 1 set aside" in run(workspace.root, "packhouse", "status")

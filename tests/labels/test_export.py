@@ -77,3 +77,12 @@ def test_an_export_never_mixes_with_other_files(dataset, tmp_path):
         export_dataset(dataset, "masks", tmp_path / "in")
     with pytest.raises(UserError, match="masks or coco or yolo"):
         export_dataset(dataset, "folders", tmp_path / "out")
+
+
+@pytest.mark.parametrize(("format_name", "words"), [("coco", "ignore"), ("yolo", "ignore"), ("masks", "overlap")])
+def test_an_export_says_what_its_format_could_not_hold(dataset, tmp_path, said, format_name, words):
+    assert words not in said.text
+    overlapping = (box("stone", 0, 0, 9, 9), box("stone", 4, 4, 9, 9))
+    dataset.labels.by_path["001-in/a.jpg"] = Label(SIZE, overlapping, ignore=box("", 40, 40, 5, 5))
+    export_dataset(dataset, format_name, tmp_path / "out")
+    assert words in said.text

@@ -12,7 +12,7 @@ from pipeline.errors import UserError
 from pipeline.labels.formats import brush
 from pipeline.labels.objects import objects_of, paint
 from pipeline.records import Region
-from tests.support import SIZE, box, labels_in, noise, save, study, write
+from tests.support import SIZE, box, labels_in, noise, save, save_turned, study, write
 
 NUT = box("nut", 24, 16, 48, 16)  # a quarter in from the corner; half as wide and a quarter as high as the photo
 FRAME = NUT.in_frame(SIZE)
@@ -255,3 +255,54 @@ def test_every_labelme_shape_of_the_real_tool_has_pixels(shared, tmp_path):
     names = ["rectangle", "circle", "polygon", "line", "point", "line_strip", "octagon"]
     found = labels_in(tmp_path, "instances", names)["primitives.jpg"].regions
     assert len(found) == 8 and all(region.area > 50 for region in found)
+
+
+def test_a_path_in_a_label_file_never_reaches_outside_its_batch(batch):
+    outside = save(batch.parent / "outside.png", noise(1))
+    for reference in ("../outside.png", str(outside), f"file://{outside}"):
+        coco_file(batch, {"segmentation": [sum(CORNERS, [])]}, file_name=reference)
+        assert labels_in(batch) == {}
+
+
+def test_files_past_the_limits_are_refused_by_name(batch, monkeypatch):
+    write(batch / "deep.json", "[" * 200_000)
+    with pytest.raises(UserError, match="deep.json"):
+        labels_in(batch)
+    monkeypatch.setattr("pipeline.labels.registry.MOST_JSON_BYTES", 1000)
+    with pytest.raises(UserError, match="deep.json: it is over the limit"):
+        labels_in(batch)
+    (batch / "/".join("d" * 40)).mkdir(parents=True)
+    with pytest.raises(UserError, match="more than 32 folders deep"):
+        labels_in(batch)
+
+
+def test_a_mask_file_lies_on_its_photo_as_that_is_seen(tmp_path):
+    save_turned(tmp_path / "images/a.jpg", noise(0), 6)
+    save(tmp_path / "masks/a.png", FRAME.astype(np.uint8))
+    write(tmp_path / "class_names.txt", "nut\n")
+    assert regions(tmp_path, "semantic") == (NUT,)
+    save(tmp_path / "masks/a.png", np.rot90(FRAME).astype(np.uint8))
+    with pytest.raises(UserError, match="a.png.*before the photo was turned upright"):
+        labels_in(tmp_path, "semantic")
+
+
+def test_json_min_gives_the_same_regions(batch):
+    shape = {"points": [[25, 25], [75, 25], [75, 50], [25, 50]], "polygonlabels": ["nut"]}
+    write(batch / "e.json", [{"image": "/data/upload/1/0a1b2c3d-a.jpg", "annotation_id": 1, "tag": [shape]}])
+    assert regions(batch) == (NUT,)
+
+
+@pytest.mark.parametrize(
+    ("kind", "points", "inside", "outside"),
+    [
+        ("circle", [[48, 32], [58, 32]], (41, 26), (39, 23)),
+        ("line", [[10, 10], [60, 10]], (35, 10), (35, 25)),
+        ("linestrip", [[10, 10], [60, 10], [60, 50]], (60, 30), (45, 25)),
+        ("point", [[48, 32]], (48, 32), (60, 32)),
+    ],
+)
+def test_labelmes_other_shapes_lie_where_they_were_drawn(batch, kind, points, inside, outside):
+    shape = {"label": "nut", "shape_type": kind, "points": points}
+    write(batch / "images/a.json", {"imagePath": "a.jpg", "shapes": [shape]})
+    frame = regions(batch)[0].in_frame(SIZE).T
+    assert frame[inside] and not frame[outside]

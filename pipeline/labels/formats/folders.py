@@ -35,11 +35,14 @@ def read(batch: Batch) -> Found:
         depths = [depth for depth in range(deepest) if len({chain[depth] for chain in chains.values()}) > 1]
         # Below the class may lie a folder for each fruit, and above it one for each day: classes are the fewest.
         depths.sort(key=lambda depth: (len({chain[depth] for chain in chains.values()}), -depth))
+    names = {}  # a photo's former path comes first, so moving it to another class's folder relabels it
     for path, chain in chains.items() if depths else ():
         if capture := batch.captures[path]:
             known = [name for name in chain if schema is not None and schema.class_named(name)]
-            name = known[-1] if known else chain[min(depths[0], len(chain) - 1)]
-            yield capture, Answer(Label(capture.size, choice=name), source=f"folder {name}")
+            if known or capture.path not in names:
+                names[capture.path] = capture, known[-1] if known else chain[min(depths[0], len(chain) - 1)]
+    for capture, name in names.values():
+        yield capture, Answer(Label(capture.size, choice=name), source=f"folder {name}")
 
 
 def write(export: Export, out: Path) -> Iterator[str]:
