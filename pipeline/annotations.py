@@ -11,7 +11,7 @@ from typing import Any
 
 from pipeline.errors import UserError
 from pipeline.files import FORMAT, read_document, write_document, write_whole
-from pipeline.records import Answer, Label
+from pipeline.records import Answer
 from pipeline.splits import Rank
 
 GUIDELINES, NAMES = "guidelines.md", "names"
@@ -82,8 +82,9 @@ def write_pulled(folder: Path, capture_id: str, pulled: Pulled) -> None:
 def _read_pulled(file: Path) -> Pulled:
     data = read_document(file)
     try:
-        answers = [Answer(**{**a, "label": a["label"] and Label.from_json(a["label"])}) for a in data["answers"]]
-        return Pulled(data["path"], answers, data["changed_after_scoring"])
+        return Pulled(
+            data["path"], [Answer.from_json(answer) for answer in data["answers"]], data["changed_after_scoring"]
+        )
     except (KeyError, TypeError) as error:
         raise UserError(f"{file} is damaged ({error}). Restore it with git.") from error
 

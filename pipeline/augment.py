@@ -1,7 +1,8 @@
 """Offline augmentation: the turned and mirrored copies of the training captures, at the working size."""
 
+import json
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import mode
 from typing import Any
@@ -9,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from pipeline import geometry
+from pipeline.cache import Cache
 from pipeline.captures.decode import encode, read_resized
 from pipeline.dataset import Dataset
+from pipeline.files import digest
 from pipeline.labels.objects import objects_of, paint
-from pipeline.parallel import parallel_map
 from pipeline.records import Capture, Label
 from pipeline.study import Schema
-from pipeline.training_set import Example, TrainingSet
+from pipeline.training_set import SUFFIXES, Example, TrainingSet
 
 # albumentations' names for the symmetries of a square: as it is, turns, and mirrors.
 TURNS = {
@@ -31,17 +33,18 @@ CLASSIFIER_SIZE = 224
 MOST_LABELS_MEASURED = 200
 
 
-def write_training_set(dataset: Dataset, folder: Path) -> TrainingSet:
-    study = dataset.study
+def write_training_set(dataset: Dataset, folder: Path, cache_folder: Path) -> TrainingSet:
+    study, schema = dataset.study, dataset.study.label_schema()
     by_side = {side: sorted(dataset.labelled(side), key=lambda pair: pair[0].id) for side in ("train", "val")}
     size = study.input_size or working_size([label for _, label in by_side["train"]], study)
-    frame = mode(capture.size for capture, _ in by_side["train"])
-    training_set = TrainingSet(folder, study.label_schema(), size, frame, [])
+    training_set = TrainingSet(folder, schema, size, mode(capture.size for capture, _ in by_side["train"]), [])
+    kept = Cache(cache_folder, __name__, version=digest(repr([schema, size, study.augment.copies])))
     for side, pairs in by_side.items():
         turns = TURNS[study.augment.copies if side == "train" else "none"]
-        write = partial(_write_copies, training_set, dataset.source, side, turns, _turner(turns))
-        for examples in list(parallel_map(write, pairs, f"Writing {side}")):
-            training_set.examples.extend(examples)
+        keys = [digest(repr([capture.id, label, turns])) for capture, label in pairs]
+        bundles = kept.map(partial(_bundle, schema, size, dataset.source, turns), pairs, keys, f"Writing {side}")
+        for (capture, label), bundle in zip(pairs, bundles, strict=True):
+            training_set.examples.extend(_unpack(bundle, folder, side, capture, label))
     training_set.save()
     return training_set
 
@@ -63,29 +66,43 @@ def working_size(labels: Sequence[Label], schema: Schema) -> int:
     return int(max(32, min(native, max(LEAST_SIZE, 64 * round(wanted / 64)))))
 
 
-def _turner(turns: list[str]) -> Any:
-    if turns == ["e"]:
-        return None  # spares a slow import
-    from albumentations import D4
+def _bundle(schema: Schema, size: int, source: Path, turns: list[str], pair: tuple[Capture, Label]) -> bytes:
+    """All of one capture's files, after a line of JSON that lists them."""
+    capture, label = pair
+    layers = {"images": read_resized(source / capture.path, size)}
+    if schema.has_masks:
+        painted = zip(("masks", "instances"), paint(label, schema), strict=True)
+        small = geometry.fitted(capture.size, size)
+        layers |= {kind: geometry.resize_ids(ids, small) for kind, ids in painted if ids is not None}
+    files = {
+        (turn, kind): encode(_turned(pixels, turn), SUFFIXES[kind]) for turn in turns for kind, pixels in layers.items()
+    }
+    listed = [(*key, len(content)) for key, content in files.items()]
+    header = json.dumps({"area": int(np.count_nonzero(layers.get("masks", 0))), "files": listed})
+    return b"".join([header.encode(), b"\n", *files.values()])
+
+
+def _unpack(bundle: bytes, folder: Path, side: str, capture: Capture, label: Label) -> list[Example]:
+    start = bundle.index(b"\n") + 1
+    header = json.loads(bundle[:start])
+    examples: dict[str, Example] = {}
+    for turn, kind, length in header["files"]:
+        file = folder / examples.setdefault(turn, Example(side, capture.id, turn, label.choice, header["area"])).file(
+            kind
+        )
+        if len(examples) == 1:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(bundle[start : start + length])
+        start += length
+    return list(examples.values())
+
+
+def _turned(pixels: np.ndarray, turn: str) -> np.ndarray:
+    return pixels if turn == "e" else np.ascontiguousarray(_turner().apply(pixels, group_element=turn))
+
+
+@cache
+def _turner() -> Any:
+    from albumentations import D4  # slow to import, and often not needed
 
     return D4(p=1)
-
-
-def _write_copies(
-    target: TrainingSet, source: Path, side: str, turns: list[str], turner: Any, pair: tuple[Capture, Label]
-) -> list[Example]:
-    capture, label = pair
-    layers = {"images": read_resized(source / capture.path, target.size)}
-    if target.schema.has_masks:
-        size = geometry.fitted(capture.size, target.size)
-        painted = zip(("masks", "instances"), paint(label, target.schema), strict=True)
-        layers |= {kind: geometry.resize_ids(ids, size) for kind, ids in painted if ids is not None}
-    area = int(np.count_nonzero(layers.get("masks", 0)))
-    examples = [Example(side, capture.id, turn, label.choice, area) for turn in turns]
-    for example in examples:
-        for kind, pixels in layers.items():
-            turned = turner.apply(pixels, group_element=example.turn) if turner else pixels
-            file = target.folder / example.file(kind)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(encode(np.ascontiguousarray(turned), file.suffix))
-    return examples

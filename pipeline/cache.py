@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from pipeline.errors import UserError
 from pipeline.parallel import parallel_map
 
 T = TypeVar("T")
-RESULTS_A_COMMIT = 200
+RESULTS_A_COMMIT = 100
 
 
 class Cache:
@@ -25,22 +26,23 @@ class Cache:
     def map(self, work: Callable[[T], bytes], items: Sequence[T], keys: Sequence[str], doing: str) -> Iterator[bytes]:
         """`work` on each item, in order. A key must cover everything that the item's result depends on."""
         with self._opened() as database:
-            database.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)")
             known = {key for (key,) in database.execute("SELECT key FROM results")}
             missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
             results = zip(missing, parallel_map(work, list(missing.values()), doing), strict=True)
-            for done, result in enumerate(results, 1):
-                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", result)
-                if done % RESULTS_A_COMMIT == 0:
-                    database.commit()
-            database.commit()
+            while some := list(islice(results, RESULTS_A_COMMIT)):  # no lock is held while they are worked out
+                with database:
+                    database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", some)
             for key in keys:
                 yield database.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()[0]
+
+    def once(self, work: Callable[[], bytes], key: str) -> bytes:
+        return next(self.map(lambda _: work(), [None], [key], ""))
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(self.file, timeout=60)) as database:
+                database.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)")
                 yield database
         except sqlite3.Error as error:
             raise UserError(f"The cache {self.file} failed ({error}). Free some disk space, or delete it.") from error

@@ -23,7 +23,7 @@ def current_catalog(workspace: Workspace, study: Study) -> Catalog:
 
 def current_labels(workspace: Workspace, study: Study, catalog: Catalog) -> Labels:
     pulled = {key: record.answers for key, record in read_all_pulled(workspace.annotations(study)).items()}
-    return collect_labels(study, batches_in(workspace.source(study)), catalog, pulled)
+    return collect_labels(study, batches_in(workspace.source(study)), catalog, pulled, workspace.cache)
 
 
 def current_split(workspace: Workspace, study: Study, catalog: Catalog) -> Split:

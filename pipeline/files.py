@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import uuid
 from pathlib import Path
@@ -48,7 +49,8 @@ def read_text(path: Path) -> str:
 def decode_text(content: bytes, origin: Path) -> str:
     from charset_normalizer import from_bytes
 
-    text = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    text = max(readings, key=lambda own: "utf_8" in own.could_be_from_charset, default=None)  # else the likeliest
     if text is None:
         raise UserError(f"{origin} is not text that can be read. Save it as UTF-8.")
     return str(text)

@@ -16,6 +16,6 @@ def track(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
     said = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - said > SECONDS_BETWEEN_LINES:
+        if time.monotonic() - said > SECONDS_BETWEEN_LINES and done < total:
             log.info(f"{doing}: {done:,} of {total:,}")
             said = time.monotonic()

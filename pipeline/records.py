@@ -124,6 +124,13 @@ class Answer:
     trusted: bool = False  # starred as ground truth in Label Studio
     source: str = ""  # where it came from: a file and place, or a project and annotation
 
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"label": self.label and self.label.to_json()}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(**{**data, "label": data["label"] and Label.from_json(data["label"])})
+
 
 @dataclass(frozen=True)
 class Issue:

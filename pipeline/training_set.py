@@ -1,6 +1,6 @@
 """The folder that `augment` writes and `train` reads: pixels and labels at the working size, and nothing else."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +12,7 @@ from pipeline.records import Size
 from pipeline.study import Schema
 
 MANIFEST = "manifest.json"
+SUFFIXES = {"images": ".jpg", "masks": ".png", "instances": ".png"}
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Example:
     area: int = 0  # labelled pixels
 
     def file(self, kind: str) -> str:
-        return f"{self.side}/{kind}/{self.capture}-{self.turn}.{'jpg' if kind == 'images' else 'png'}"
+        return f"{self.side}/{kind}/{self.capture}-{self.turn}{SUFFIXES[kind]}"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class TrainingSet:
         return read_ids(self.folder / example.file(kind))
 
     def save(self) -> None:
-        examples = [asdict(example) for example in self.examples]
+        examples = [vars(example) for example in self.examples]
         write_document(
             self.folder / MANIFEST,
             {"schema": self.schema.model_dump(), "size": self.size, "frame": self.frame, "examples": examples},

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from pipeline.errors import UserError
 from pipeline.study import Study, parse_study
@@ -40,8 +41,13 @@ class Workspace:
         yaml.preserve_quotes = True
         try:
             params = yaml.load(self.params_file.read_bytes())
+        except ReaderError as error:
+            raise UserError("params.yaml is not UTF-8 text, which is all that DVC reads. Save it as UTF-8.") from error
         except YAMLError as error:
-            raise UserError(f"params.yaml is not valid YAML: {' '.join(str(error).split())}") from error
+            raise UserError(
+                f"params.yaml is not valid YAML: {' '.join(str(error).split())}\n"
+                "The usual causes are a tab, a full-width colon, a no-break space and uneven indents."
+            ) from error
         if not isinstance(params, dict) or not isinstance(params.get("studies"), dict):
             raise UserError("params.yaml needs a `studies:` mapping, which may be `studies: {}`.")
         return params

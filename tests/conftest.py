@@ -70,7 +70,10 @@ def tiny_sets(tmp_path_factory):
         "classification": add(workspace, "grade", write_classes(folder / "classes", range(10)), like="jujube"),
     }
     small = AugmentParams(size=64)
-    return {task: write_training_set(with_study(own, augment=small), folder / task) for task, own in datasets.items()}
+    return {
+        task: write_training_set(with_study(own, augment=small), folder / task, folder)
+        for task, own in datasets.items()
+    }
 
 
 @pytest.fixture

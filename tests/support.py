@@ -89,7 +89,7 @@ def study(task="instances", classes=("nut",), **settings):
 def labels_in(folder, *args, **settings):
     """What the product reads from one batch, by path."""
     catalog = read_catalog({"": folder}, folder / ".cache")
-    return collect_labels(study(*args, **settings), {"": folder}, catalog, {}).by_path
+    return collect_labels(study(*args, **settings), {"": folder}, catalog, {}, folder / ".cache").by_path
 
 
 def write_trays(folder, seeds, labelled=True):

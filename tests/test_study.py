@@ -1,7 +1,9 @@
+import random
+
 import pytest
 
 from pipeline.errors import UserError
-from pipeline.files import read_document
+from pipeline.files import read_document, read_text
 from tests.support import study, write
 
 
@@ -33,3 +35,22 @@ def test_broken_yaml_is_named_with_its_line(workspace):
 def test_a_newer_format_is_refused_by_name(tmp_path):
     with pytest.raises(UserError, match="later.json has format 99"):
         read_document(write(tmp_path / "later.json", {"format": 99}))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("studies:\n  枣: {}".encode("gbk"), "Save it as UTF-8"), ("studies:\n  a：b\n  c: d", "full-width colon")],
+)
+def test_params_that_cannot_be_read_are_told_why(workspace, text, cause):
+    write(workspace.params_file, text)
+    with pytest.raises(UserError, match=cause):
+        workspace.study("a")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_utf8_is_never_taken_for_another_encoding(tmp_path, seed):
+    rng = random.Random(seed)
+    for _ in range(40):
+        letters = [chr(rng.randrange(0x4E00, 0x9FA5)) for _ in range(5)] + list("éü✅")
+        text = f"names:\n  0: 壳\n  1: {''.join(rng.choices(letters, k=rng.randrange(1, 30)))}\n"
+        assert read_text(write(tmp_path / "a.yaml", text)) == text

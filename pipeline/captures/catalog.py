@@ -105,7 +105,8 @@ def photo_names(batch: str, files: Sequence[str], renamed: Mapping[str, str]) ->
 
 
 def _renamed(batches: Mapping[str, Path], ids: Mapping[str, str], names: Names, cache: Path) -> dict[str, str]:
-    then, labels = {}, {}
+    then: dict[str, str] = {}
+    labels: dict[Path, str] = {}
     for batch in batches.keys() & names.keys():
         photos = set(photos_and_masks(list(names[batch]))[0])
         then |= {below(batch, path): own for path, own in names[batch].items() if path in photos}

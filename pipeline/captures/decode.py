@@ -17,6 +17,7 @@ from pipeline.records import Size
 
 MOST_PIXELS = 210_000_000
 MOST_BYTES = 1 << 30
+FAITHFUL = 95  # JPEG quality
 FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "HEIF"]
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -88,11 +89,14 @@ def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
     return pixels
 
 
-def encode(pixels: np.ndarray, suffix: str, quality: int = 95) -> bytes:
+def encode(pixels: np.ndarray, suffix: str, quality: int = FAITHFUL) -> bytes:
     """(H, W) ids or grey, or (H, W, 3 or 4) RGB(A), as the bytes of a ".png" or ".jpg" file."""
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
-    return cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])[1].tobytes()
+    # What is trained on or kept needs its colour at full resolution: halving it moves coloured edges.
+    colour = cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444 if quality >= FAITHFUL else cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420
+    settings = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, colour]
+    return cv2.imencode(suffix, pixels, settings if suffix == ".jpg" else [])[1].tobytes()
 
 
 def browser_suffix(file: Path) -> str | None:

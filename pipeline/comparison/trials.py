@@ -52,7 +52,9 @@ class Trial:
 
     def training_set(self) -> TrainingSet:
         folder = self.folder / "scratch" / self.data_key
-        return TrainingSet.load(folder) if (folder / MANIFEST).is_file() else write_training_set(self._own, folder)
+        if (folder / MANIFEST).is_file():
+            return TrainingSet.load(folder)
+        return write_training_set(self._own, folder, folder.parent)
 
     def outcome(self) -> Outcome:
         if not self.is_done:

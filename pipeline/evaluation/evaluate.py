@@ -23,7 +23,8 @@ from pipeline.workspace import Workspace
 def judge_all(
     scoring: Scoring, labelled: Sequence[tuple[Capture, Label]], predictions: Mapping[str, Prediction]
 ) -> list[Judgement]:
-    return list(parallel_map(lambda pair: scoring.judge(*pair, predictions[pair[0].id]), labelled, "Scoring"))
+    cases = [(capture, label, predictions[capture.id]) for capture, label in labelled]
+    return list(parallel_map(lambda case: scoring.judge(*case), cases, "Scoring"))
 
 
 @dataclass

@@ -24,7 +24,7 @@ from pipeline.study import Study
 from pipeline.training_set import Example, TrainingSet
 
 TEMPERATURES = np.geomspace(0.25, 4, 41)
-MOST_PIXELS_SEEN = 25_000_000  # of training frames, to learn what is familiar
+MOST_PIXELS_SEEN, MOST_FRAMES_SEEN = 25_000_000, 1000  # of training frames, to learn what is familiar
 MOST_COMPARED = 32
 MOST_DICE_LOST = 0.001
 MOST_PROBABILITY_MOVED = 0.03
@@ -49,7 +49,7 @@ def package(
         group_by=study.split.group_by,
     )
     val = data.side("val")[:most_frames]
-    train = data.one_turn_each()[: most_frames or max(16, MOST_PIXELS_SEEN // data.size**2)]
+    train = data.one_turn_each()[: most_frames or min(MOST_FRAMES_SEEN, max(16, MOST_PIXELS_SEEN // data.size**2))]
     card, engine, seen = _at_lowest_precision(card, out, data, val)
     known = _read(card, engine, data, train)
     Familiarity.fit(*(np.array([p.embedding for p in side]) for side in (known, seen))).save(out / FAMILIAR)

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ def has_bf16() -> bool:
 class Network:
     def __init__(self, file: Path, precision: str = "f32", many: bool = False) -> None:
         """With `many`, threads run a frame each side by side; without, all cores work on one frame."""
-        self._file, self._precision, self._many = file, precision, many
+        self._file, self._precision, self._many = file.resolve(), precision, many
         self._lock, self._thread = threading.Lock(), threading.local()
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
@@ -34,6 +34,10 @@ class Network:
                 outputs = self._thread.request.infer([image[None]])
         return {name: values[0] for port, values in outputs.items() for name in port.get_names()}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker opens the file itself, once."""
+        return _opened, (self._file, self._precision, self._file.stat().st_mtime_ns)
+
     @cached_property
     def _compiled(self) -> Any:
         import openvino
@@ -45,3 +49,8 @@ class Network:
             "PERFORMANCE_HINT": "THROUGHPUT" if self._many else "LATENCY",
         }
         return core.compile_model(model, "CPU", settings)
+
+
+@lru_cache(maxsize=2)
+def _opened(file: Path, precision: str, _changed_at: int) -> Network:
+    return Network(file, precision, many=True)

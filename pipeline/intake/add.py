@@ -61,7 +61,7 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, wis
     key = next((key for key in params["studies"] if str(key) == name), name)
     block, notes = settle_block(name, params["studies"].get(key), wishes, batch, batches[batch], catalog, origin)
     study = parse_study(name, block)
-    labels = collect_labels(study, batches, catalog, {})
+    labels = collect_labels(study, batches, catalog, {}, workspace.cache)
     ranks = _new_ranks(workspace, study, batch, catalog, labels)
 
     # In this order, an `add` that is cut short is completed by running it again.

@@ -8,7 +8,7 @@ from pipeline.errors import UserError
 from pipeline.intake.params_file import as_yaml, styled
 from pipeline.intake.presets import PRESETS, Preset, Wishes, apply_wishes, new_block
 from pipeline.intake.survey import Survey, distinct
-from pipeline.labels.collect import open_batch
+from pipeline.labels.brought import open_batch
 from pipeline.labels.legend import LEGEND_NAME, UNNAMED
 from pipeline.names import counted
 from pipeline.study import Schema, parse_study

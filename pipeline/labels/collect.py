@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from pipeline.captures.catalog import Catalog, batch_order, below, photo_names
-from pipeline.captures.scan import list_files
+from pipeline.captures.catalog import Catalog, below
 from pipeline.errors import raise_faults
 from pipeline.files import read_document, write_document
 from pipeline.labels import rules
 from pipeline.labels.agreement import describe_agreement
-from pipeline.labels.batch import Batch
+from pipeline.labels.brought import answers_in, open_batch
 from pipeline.labels.consensus import answer_issues, choose
-from pipeline.labels.legend import LEGEND_NAME, UNNAMED, is_background
-from pipeline.labels.objects import label_digest
-from pipeline.labels.registry import read_batch
+from pipeline.labels.fitting import fit_to_study
 from pipeline.records import Answer, Capture, Issue, Label
-from pipeline.study import Schema, Study
+from pipeline.study import Study
 
 
 @dataclass(frozen=True)
@@ -40,25 +37,14 @@ class Labels:
         return cls(labels, data["skipped"], [Issue(**issue) for issue in data["issues"]], data["agreement"])
 
 
-def open_batch(name: str, folder: Path, catalog: Catalog, schema: Schema | None) -> Batch:
-    """A batch without photos holds labels for those that came before it."""
-    files = list_files(folder)
-    known = {capture.path: capture for capture in catalog.captures}
-    captures = {photo: known.get(path) for photo, path in photo_names(name, files, catalog.renamed).items()}
-    if not captures:
-        named = known | {path: known[now] for path, now in catalog.renamed.items() if now in known}
-        captures = {path: c for path, c in named.items() if batch_order(c.batch) < batch_order(name)}
-    return Batch(folder, files, captures, schema)
-
-
 def collect_labels(
-    study: Study, batches: Mapping[str, Path], catalog: Catalog, pulled: Mapping[str, Sequence[Answer]]
+    study: Study, batches: Mapping[str, Path], catalog: Catalog, pulled: Mapping[str, Sequence[Answer]], cache: Path
 ) -> Labels:
     """`pulled`, by capture id, outranks the batches, and a later batch outranks an earlier one."""
     by_id = defaultdict(list)
     for capture in catalog.captures:
         by_id[capture.id].append(capture)
-    answers, faults = _from_batches(study, batches, catalog, by_id)
+    answers, faults = _from_batches(study, batches, catalog, by_id, cache)
     for capture_id in pulled.keys() & by_id.keys():
         own = [fit_to_study(answer, study, faults) for answer in pulled[capture_id]]
         for capture in by_id[capture_id]:
@@ -76,56 +62,20 @@ def collect_labels(
     return Labels(labels, skipped, list(dict.fromkeys(issues)), describe_agreement(answers.values()))
 
 
-def fit_to_study(answer: Answer, study: Study, faults: list[str]) -> Answer:
-    """Gives the answer the study's own spelling of its classes, and drops what its task has no use for."""
-
-    def known(name: str) -> str:
-        if (match := study.class_named(name)) is not None:
-            return match
-        if name.startswith(UNNAMED):
-            way_out = f'Name it in the batch\'s {LEGEND_NAME}, with a line such as "shell = 1" or "shell = #ff0000".'
-        else:
-            way_out = f"Rename it, or add it to studies.{study.name}.classes."
-        faults.append(f'{answer.source}: label "{name}" is not one of {", ".join(study.classes)}. {way_out}')
-        return name
-
-    label = answer.label
-    if label is None:
-        return answer
-    if not study.has_masks:
-        return replace(answer, label=Label(label.size, choice=known(label.choice)) if label.choice else None)
-    regions = tuple(region.named(known(region.name)) for region in label.regions if not is_background(region.name))
-    return replace(answer, label=replace(label, regions=regions, choice=None))
-
-
 def _from_batches(
-    study: Study, batches: Mapping[str, Path], catalog: Catalog, by_id: Mapping[str, list[Capture]]
+    study: Study, batches: Mapping[str, Path], catalog: Catalog, by_id: Mapping[str, list[Capture]], cache: Path
 ) -> tuple[dict[str, list[Answer]], list[str]]:
     ids = {capture.path: capture.id for capture in catalog.captures}
     answers: dict[str, list[Answer]] = {}
     all_faults = []
     for name, folder in batches.items():
-        batch = open_batch(name, folder, catalog, study)
-        found = {
-            path: [fit_to_study(a, study, batch.faults) for a in own] for path, (_, own) in read_batch(batch).items()
-        }
+        found, faults = answers_in(open_batch(name, folder, catalog, study), study, cache)
         for path, own in found.items():
-            batch.faults += _clashes(path, own, study)
             for twin in by_id[ids[path]]:
                 if (twin.path == path or twin.path not in found) and (choose(own) or twin.path not in answers):
                     answers[twin.path] = own
-        all_faults += [f"{study.source}/{below(name, fault)}" for fault in batch.faults]
+        all_faults += [f"{study.source}/{below(name, fault)}" for fault in faults]
     return answers, all_faults
-
-
-def _clashes(path: str, answers: list[Answer], schema: Schema) -> Iterator[str]:
-    """People's answers are weighed against each other; files that just differ cannot be."""
-    first, *others = answers
-    for other in others:
-        if other.by or other.at or other.label is None or first.label is None:
-            continue
-        if label_digest(other.label, schema) != label_digest(first.label, schema):
-            yield f"{other.source}: {first.source} labels {path} too, and differently. Keep one."
 
 
 def _copy_issues(catalog: Catalog, labels: Mapping[str, Label]) -> Iterator[Issue]:

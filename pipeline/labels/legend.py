@@ -29,6 +29,12 @@ class Legend:
         return self.stated.get(value) or self.listed.get(position) or UNNAMED + value.lstrip("#")
 
 
+def class_name(value: object) -> str:
+    if value is None or not str(value).strip():
+        raise ValueError("it has no class name")
+    return str(value)
+
+
 def is_background(name: str) -> bool:
     return plain(name) in BACKGROUND
 

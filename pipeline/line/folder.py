@@ -28,12 +28,12 @@ class Job:
     predictor: Predictor
     folder: Path
     out: Path
-    stated: dict[str, dict[str, Any]]  # by captures.csv
     overlays: bool
     cutouts: bool
 
-    def answer(self, path: str) -> dict[str, Any]:
-        card, stated = self.predictor.card, self.stated.get(path, {})
+    def answer(self, photo: tuple[str, dict[str, Any]]) -> dict[str, Any]:
+        """From its path, and what captures.csv states about it."""
+        card, (path, stated) = self.predictor.card, photo
         row = {"path": path, "group": stated.get("group") or group_in_name(path, card.group_by)}
         try:
             prediction = self.predictor.predict_file(self.folder / path)
@@ -72,7 +72,8 @@ def predict_folder(predictor: Predictor, path: Path, out: Path, overlays: bool =
         raise UserError(f"{card.study} classifies whole photos, so it has no objects to cut out.")
     folder, photos = _find_photos(path, out)
     stated = read_sheet(path / SHEET_NAME, {p: p for p in photos}) if (path / SHEET_NAME).is_file() else {}
-    rows = list(parallel_map(Job(predictor, folder, out, stated, overlays, cutouts).answer, photos, "Predicting"))
+    job = Job(predictor, folder.resolve(), out.resolve(), overlays, cutouts)
+    rows = list(parallel_map(job.answer, [(photo, stated.get(photo, {})) for photo in photos], "Predicting"))
 
     objects = ({"path": row["path"], **item} for row in rows for item in row.get("objects", ()))
     write_table(out / "objects.csv", ["path", *measures.COLUMNS], objects)

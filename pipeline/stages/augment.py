@@ -10,5 +10,5 @@ def run(workspace: Workspace, name: str) -> None:
     dataset, folder = Dataset.built(workspace, study), workspace.build(study) / "augmented"
     with reason_kept_in(folder):
         dataset.check_trainable()
-        written = write_training_set(dataset, folder)
+        written = write_training_set(dataset, folder, workspace.cache / "augmented" / name)
         log.info(f"{name}: {len(written.side('train')):,} training images, {written.size} pixels on the long side.")

@@ -1,5 +1,6 @@
 from pipeline.files import write_whole
 from pipeline.inference.card import check_ready
+from pipeline.progress import log
 from pipeline.stages.readiness import reason_kept_in
 from pipeline.training_set import TrainingSet
 from pipeline.workspace import Workspace
@@ -12,8 +13,12 @@ def run(workspace: Workspace, name: str) -> None:
     write_whole(folder / "plots" / "metrics" / "train_loss.tsv", "step\ttrain_loss\n0\t\n")
     with reason_kept_in(build / "trained"):
         check_ready(build / "augmented")
+        from pipeline.training import processes
         from pipeline.training.curves import Curves
         from pipeline.training.run import train
 
+        log.disabled = processes.rank() > 0  # under torchrun, the first process speaks for all
         data, scratch = TrainingSet.load(build / "augmented"), workspace.private / "training" / name
-        train(data, study.train, build / "trained", scratch, Curves(folder).report)
+        train(
+            data, study.train, build / "trained", scratch, (lambda *_: None) if log.disabled else Curves(folder).report
+        )

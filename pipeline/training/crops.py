@@ -8,6 +8,7 @@ from pipeline.records import IGNORED
 SCALE_JITTER = 0.45  # in natural logarithms
 LIGHT_JITTER = 0.25
 COLOUR_JITTER = 0.06
+CRISPNESS = (-1.0, 1.5)
 PLAIN_SHARE = 0.4
 MOST_DEGREES = 45  # the quarter turns are the offline augmentation's to give
 
@@ -35,6 +36,12 @@ def relit(image: np.ndarray, rng: np.random.Generator, strength: float = 1.0) ->
     tint = np.exp(strength * rng.uniform(-COLOUR_JITTER, COLOUR_JITTER, 3))
     curve = 255 * np.linspace(0, 1, 256)[:, None, None] ** gamma * gain * tint
     return cv2.LUT(image, curve.clip(0, 255).round().astype(np.uint8))
+
+
+def refocused(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Softer or crisper, as a smaller or larger capture is at the working size. An edge must not move with that."""
+    amount = rng.uniform(*CRISPNESS)
+    return cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (5, 5), 0.8), -amount, 0)
 
 
 def spoilt(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,12 +1,16 @@
 """The device to train on, and whether it has fast 16-bit arithmetic."""
 
+import os
 from contextlib import AbstractContextManager
 
 import torch
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))  # torchrun starts a process for each GPU
+    return torch.device("cuda")
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -10,12 +10,14 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
+from joblib import cpu_count
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from pipeline.errors import UserError
 from pipeline.files import write_whole
 from pipeline.progress import log
+from pipeline.training import processes
 from pipeline.training.hardware import mixed_precision
 from pipeline.training.recipe import Recipe
 
@@ -27,13 +29,13 @@ MOST_LOADERS = 8
 
 
 class Batches(Dataset[tuple[np.ndarray, np.ndarray]]):
-    """A step's batch follows from the seed and the step alone, whichever process makes it and whenever."""
+    """A batch follows from the seed and its number alone, whichever process makes it and whenever."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
 
-    def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.recipe.batch(np.random.default_rng([self.recipe.params.seed, step]))
+    def __getitem__(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.recipe.batch(np.random.default_rng([self.recipe.params.seed, number]))
 
 
 def fit(
@@ -42,42 +44,30 @@ def fit(
     """Leaves the best weights in `network`. `checkpoint` must be particular to this data, recipe and code."""
     optimiser, steps = recipe.optimiser(network), recipe.steps
     peaks = [group["lr"] for group in optimiser.param_groups]
-    state: dict[str, Any] = {"step": 0, "history": [], "losses": [], "best": None}
-    if checkpoint.is_file():
-        state = torch.load(checkpoint, map_location=device, weights_only=True)
-        network.load_state_dict(state.pop("network"))
-        optimiser.load_state_dict(state.pop("optimiser"))
-        log.info(f"Resuming at step {state['step']:,}.")
+    state = _resumed(checkpoint, network, optimiser, device)
     for step, figures in state["history"]:
         report(step, figures)
-
     if recipe.starts_useful and not state["history"]:
         report(0, _check(network, recipe, device, state, 0))
     count = min(MOST_CHECKS, math.ceil(steps / LEAST_STEPS_A_CHECK))
     checks = {math.ceil(steps * number / count) for number in range(1, count + 1)}
-    first, started = state["step"], time.monotonic()
-    said = saved = started
-    network.train()
-    for step, batch in enumerate(_loader(recipe, range(first, steps), device), first + 1):
-        for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-            group["lr"] = peak * recipe.pace(step)
-        state["losses"].append(
-            take_step(network, recipe, optimiser, *(own.to(device, non_blocking=True) for own in batch))
-        )
-        if step in checks:
-            report(step, _check(network, recipe, device, state, step))
-        now = time.monotonic()
-        if now - said > SECONDS_BETWEEN_LINES and step < steps:
-            log.info(
-                f"step {step:,} of {steps:,}, about {(now - started) / (step - first) * (steps - step):.0f} s left"
-            )
-            said = now
-        if now - saved > SECONDS_BETWEEN_CHECKPOINTS:
-            _save(
-                {**state, "step": step, "network": network.state_dict(), "optimiser": optimiser.state_dict()},
-                checkpoint,
-            )
-            saved = now
+    first = state["step"]
+    started = said = saved = time.monotonic()
+    with processes.in_step(network.train(), device) as stepping:
+        for step, batch in enumerate(_loader(recipe, first, device), first + 1):
+            for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+                group["lr"] = peak * recipe.pace(step)
+            images, targets = (own.to(device, non_blocking=True) for own in batch)
+            state["losses"].append(take_step(stepping, recipe, optimiser, images, targets))
+            if step in checks:
+                report(step, _check(network, recipe, device, state, step))
+            now = time.monotonic()
+            if now - said > SECONDS_BETWEEN_LINES and step < steps:
+                left, said = (now - started) / (step - first) * (steps - step), now
+                log.info(f"step {step:,} of {steps:,}, about {left:.0f} s left")
+            if now - saved > SECONDS_BETWEEN_CHECKPOINTS and processes.rank() == 0:
+                _save(checkpoint, network, optimiser, state | {"step": step})
+                saved = time.monotonic()
     network.load_state_dict(state["best"])
     return [{"step": step, **figures} for step, figures in state["history"]]
 
@@ -113,17 +103,18 @@ def _check(
     return figures
 
 
-def _loader(recipe: Recipe, steps: range, device: torch.device) -> DataLoader[Any]:
+def _loader(recipe: Recipe, steps_done: int, device: torch.device) -> DataLoader[Any]:
     """On a CPU, loading takes turns with the network. A GPU is fed by other processes."""
-    workers = min(MOST_LOADERS, torch.get_num_threads() - 1) if device.type == "cuda" else 0
+    workers = min(MOST_LOADERS, cpu_count() // processes.count() - 1) if device.type == "cuda" else 0
+    numbers = range(processes.rank(), recipe.steps * processes.count(), processes.count())
     return DataLoader(
         Batches(recipe),
         batch_size=None,
-        sampler=steps,
-        num_workers=workers,
+        sampler=numbers[steps_done:],
+        num_workers=max(0, workers),
         pin_memory=device.type == "cuda",
         worker_init_fn=_one_thread,
-        multiprocessing_context="spawn" if workers else None,
+        multiprocessing_context="spawn" if workers > 0 else None,
     )
 
 
@@ -131,7 +122,17 @@ def _one_thread(_: int) -> None:
     cv2.setNumThreads(1)
 
 
-def _save(state: dict[str, Any], file: Path) -> None:
+def _resumed(file: Path, network: nn.Module, optimiser: torch.optim.Optimizer, device: torch.device) -> dict[str, Any]:
+    if not file.is_file():
+        return {"step": 0, "history": [], "losses": [], "best": None}
+    state: dict[str, Any] = torch.load(file, map_location=device, weights_only=True)
+    network.load_state_dict(state.pop("network"))
+    optimiser.load_state_dict(state.pop("optimiser"))
+    log.info(f"Resuming at step {state['step']:,}.")
+    return state
+
+
+def _save(file: Path, network: nn.Module, optimiser: torch.optim.Optimizer, state: dict[str, Any]) -> None:
     content = io.BytesIO()
-    torch.save(state, content)
+    torch.save(state | {"network": network.state_dict(), "optimiser": optimiser.state_dict()}, content)
     write_whole(file, content.getvalue())

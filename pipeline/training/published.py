@@ -12,7 +12,7 @@ from pipeline.inference.frames import rounded_up
 from pipeline.papers import PAPERS
 from pipeline.records import IGNORED
 from pipeline.study import TrainParams
-from pipeline.training import mask_loss
+from pipeline.training import mask_loss, processes
 from pipeline.training.classification import Classification
 from pipeline.training.recipe import Recipe
 from pipeline.training.segmentation import Segmentation
@@ -23,7 +23,7 @@ class Published(Recipe):
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
         super().__init__(data, params)
         self.paper = PAPERS[params.recipe]
-        self.steps = math.ceil(self.paper.epochs * len(data.side("train")) / self.paper.batch)
+        self.steps = math.ceil(self.paper.epochs * len(data.side("train")) / self.paper.batch / processes.count())
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         return torch.optim.Adam(network.parameters(), self.paper.learning_rate, fused=True)

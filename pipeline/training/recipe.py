@@ -1,5 +1,6 @@
 """All that the loop needs to know about a task."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from pipeline.inference.card import Handling
 from pipeline.inference.frames import rounded_up
 from pipeline.study import TrainParams
+from pipeline.training import processes
 from pipeline.training.models import model_for
 from pipeline.training.networks.parts import Spec
 from pipeline.training_set import TrainingSet
@@ -24,7 +26,8 @@ class Recipe(ABC):
     starts_useful = False  # then the weights after `prepare` compete with the checkpoints
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
-        self.data, self.params, self.steps = data, params, params.steps
+        self.data, self.params = data, params
+        self.steps = math.ceil(params.steps / processes.count())  # each process brings a batch to every step
         self.model = model_for(params, data.schema)
         self.pretrained = self.model.has_weights and params.pretrained is not False
         self.handling = Handling(model=params.model, letterbox=self.model.letterbox, roi=params.roi)

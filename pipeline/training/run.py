@@ -15,6 +15,7 @@ from pipeline.inference.classical import METHODS
 from pipeline.inference.frames import rounded_up
 from pipeline.progress import log
 from pipeline.study import TrainParams
+from pipeline.training import processes
 from pipeline.training.classification import Classification
 from pipeline.training.hardware import best_device, has_bf16
 from pipeline.training.loop import Report, fit
@@ -36,16 +37,17 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
     """`scratch` holds the checkpoint from which an interrupted run goes on."""
     data_id = digest("".join(file_digest(file) for file in sorted(data.folder.rglob("*.*"))))
     stated = params.model_dump(exclude={"grabcut"})
-    checkpoint = scratch / f"{digest(data_id + repr(stated) + code_hash(__name__))}.pt"
+    checkpoint = scratch / f"{digest(repr([data_id, stated, processes.count(), code_hash(__name__)]))}.pt"
     for outdated in set(scratch.glob("*.pt")) - {checkpoint}:
-        outdated.unlink()
+        outdated.unlink(missing_ok=True)
     if is_classical(params, data):
         facts = {"handling": {"model": params.model, "settings": tune(params.model, data)}}
     else:
         facts = _train_network(recipe_for(data, params), out / NETWORK, checkpoint, report)
     about = {"schema": data.schema.model_dump(), "data": data_id, "train": stated, "torch": str(torch.__version__)}
-    write_document(out / TRAINED, {**about, **facts})
-    checkpoint.unlink(missing_ok=True)
+    if processes.rank() == 0:
+        write_document(out / TRAINED, {**about, **facts})
+        checkpoint.unlink(missing_ok=True)
 
 
 def is_classical(params: TrainParams, data: TrainingSet) -> bool:
@@ -69,7 +71,8 @@ def _train_network(recipe: Recipe, file: Path, checkpoint: Path, report: Report)
     facts = recipe.prepare(network, device)
     facts["history"] = fit(network, recipe, device, checkpoint, report)
     facts["parameters"] = sum(weights.numel() for weights in network.parameters())
-    export(network, file, None if recipe.data.schema.has_masks else rounded_up(recipe.data.size))
+    if processes.rank() == 0:
+        export(network, file, None if recipe.data.schema.has_masks else rounded_up(recipe.data.size))
     return facts | {"handling": recipe.handling.model_dump(exclude_defaults=True)}
 
 

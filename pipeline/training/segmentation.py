@@ -94,7 +94,7 @@ class Segmentation(Recipe):
                 if not (own[[0, -1]].any() or own[:, [0, -1]].any()):
                     donor_target = crops.warp_target(loaded.target, matrix, CROP) * own[..., None]
                     crops.slide_in(image, target, crops.warp_image(loaded.image, matrix, CROP), donor_target, rng)
-            image = crops.spoilt(image, rng) if rng.random() < SPOILT_SHARE else image
+            image = crops.spoilt(image, rng) if rng.random() < SPOILT_SHARE else crops.refocused(image, rng)
         return crops.relit(image, rng), target
 
     def _load(self, example: Example) -> Loaded:

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco
 
+from pipeline.cache import Cache
 from pipeline.captures.catalog import read_catalog
 from pipeline.captures.decode import encode
 from pipeline.errors import UserError
@@ -124,20 +125,21 @@ def mutated(sample, rng):
 
 
 @pytest.mark.parametrize("reader", SAMPLES)
-def test_a_damaged_file_is_a_clear_fault_or_a_label(tmp_path, reader):
+def test_a_damaged_file_is_a_clear_fault_or_a_label(tmp_path, reader, monkeypatch):
+    monkeypatch.setattr(Cache, "map", lambda _, work, items, *__: map(work, items))  # most of the time is its commits
     name, sample = SAMPLES[reader]
     save(tmp_path / "a.jpg", noise(0))
     write(tmp_path / "class_names.txt", "nut\n")
     catalog, nuts = read_catalog({"": tmp_path}, tmp_path / ".cache"), study()
     write(tmp_path / name, sample)
-    assert collect_labels(nuts, {"": tmp_path}, catalog, {}).by_path["a.jpg"].regions
+    assert collect_labels(nuts, {"": tmp_path}, catalog, {}, tmp_path / ".cache").by_path["a.jpg"].regions
     tracemalloc.start()
     try:
         for seed in range(COUNT):
             write(tmp_path / name, mutated(sample, random.Random(seed)))
             started = time.process_time()
             with suppress(UserError):
-                labels = collect_labels(nuts, {"": tmp_path}, catalog, {})
+                labels = collect_labels(nuts, {"": tmp_path}, catalog, {}, tmp_path / ".cache")
                 labels.save(tmp_path / ".labels.json")
                 assert all(paint(label, nuts)[0].shape == (64, 96) for label in labels.by_path.values())
             assert time.process_time() - started < 5 and tracemalloc.get_traced_memory()[1] < 500e6, seed

@@ -306,3 +306,10 @@ def test_labelmes_other_shapes_lie_where_they_were_drawn(batch, kind, points, in
     write(batch / "images/a.json", {"imagePath": "a.jpg", "shapes": [shape]})
     frame = regions(batch)[0].in_frame(SIZE).T
     assert frame[inside] and not frame[outside]
+
+
+@pytest.mark.parametrize("name", [None, " "])
+def test_a_shape_with_no_class_name_is_a_fault(batch, name):
+    write(batch / "images/a.json", {"imagePath": "a.jpg", "shapes": [{"label": name, "points": CORNERS}]})
+    with pytest.raises(UserError, match="a.json, shape 1: it has no class name"):
+        labels_in(batch)

@@ -1,13 +1,16 @@
 import pytest
 import torch
 
+from pipeline import augment
+from pipeline.annotations import Pulled, write_pulled
 from pipeline.augment import write_training_set
+from pipeline.records import Answer, Label
 from pipeline.study import TrainParams
 from pipeline.training import loop
 from pipeline.training.networks.encoder import Encoder
 from pipeline.training.run import recipe_for
 from pipeline.training_set import TrainingSet
-from tests.support import add, current, edit_params, run, set_steps, tray, write_trays
+from tests.support import add, box, current, edit_params, run, set_steps, study, tray, write_trays
 
 CPU = torch.device("cpu")
 
@@ -23,7 +26,7 @@ def test_only_training_captures_are_augmented_and_masks_turn_with_them(workspace
     add(workspace, "s", write_trays(tmp_path / "in", range(10)))
     edit_params(workspace, "copies: x4", f"copies: {copies}")
     dataset = current(workspace, "s")
-    data = write_training_set(dataset, tmp_path / "out")
+    data = write_training_set(dataset, tmp_path / "out", tmp_path)
     assert len({data.ids(example, "masks").tobytes() for example in data.side("train")}) == count * len(
         dataset.labelled("train")
     )
@@ -86,3 +89,24 @@ def test_weights_that_cannot_be_had_are_a_clear_error(trained, tmp_path):
     set_steps(trained, "nuts", 2)
     nowhere = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty"), "HF_HUB_CACHE": str(tmp_path / "empty")}
     assert "could not be had" in run(trained.root, "packhouse", "stage", "train", "nuts", ok=False, **nowhere)
+
+
+def test_only_what_changed_is_augmented_or_read_again(workspace, tmp_path, monkeypatch):
+    first = add(workspace, "s", write_trays(tmp_path / "in", range(10)))
+    write_training_set(first, tmp_path / "first", tmp_path / "cache")
+    made, bundle = [], augment._bundle
+    monkeypatch.setattr(augment, "_bundle", lambda *given: made.append(given[-1][0]) or bundle(*given))
+    monkeypatch.setattr("pipeline.labels.brought.read_batch", None)
+    capture, label = first.labelled("train")[0]
+    write_pulled(workspace.annotations(first.study), capture.id, Pulled("", [Answer(Label(label.size))]))
+    warm = write_training_set(current(workspace, "s"), tmp_path / "warm", tmp_path / "cache")
+    assert made == [capture]
+    cold = write_training_set(current(workspace, "s"), tmp_path / "cold", tmp_path / "no cache")
+    assert warm.examples == cold.examples
+    assert all((warm.ids(example, "masks") == cold.ids(example, "masks")).all() for example in warm.examples)
+
+
+def test_the_working_size_keeps_the_smallest_objects_of_a_large_frame():
+    regions = [box("nut", 400 * n, 0, 300, 300) for n in range(9)] + [box("nut", 0, 2000, 24, 24)]
+    assert augment.working_size([Label((4032, 3024), tuple(regions[:9]))] * 5, study()) == 448
+    assert augment.working_size([Label((4032, 3024), tuple(regions))] * 5, study()) == 2048

@@ -13,6 +13,7 @@ from pipeline import geometry
 from pipeline.files import write_whole
 from pipeline.labels.batch import Batch, Found
 from pipeline.labels.export import Export
+from pipeline.labels.legend import class_name
 from pipeline.labels.objects import separate_regions
 from pipeline.records import Answer, Capture, Label, Region, Size
 
@@ -24,7 +25,7 @@ def claims(document: Any) -> bool:
 
 
 def read(batch: Batch, file: str, document: Any) -> Found:
-    names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
+    names = {str(category["id"]): class_name(category["name"]) for category in document["categories"]}
     batch.declare(list(names.values()))
     by_image = defaultdict(list)
     for annotation in document["annotations"]:

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline import geometry
 from pipeline.captures.decode import opened
 from pipeline.labels.batch import Batch, Found
-from pipeline.labels.legend import is_background
+from pipeline.labels.legend import class_name, is_background
 from pipeline.records import Answer, Label, Region, Size
 
 IGNORE = "__ignore__"
@@ -62,7 +62,7 @@ def _without(region: Region, cut_out: Region) -> Region:
 
 
 def _region(shape: dict[str, Any], scale: np.ndarray, drawn_on: Size, size: Size) -> Region:
-    name, kind = str(shape["label"]), shape.get("shape_type") or "polygon"
+    name, kind = class_name(shape["label"]), shape.get("shape_type") or "polygon"
     points = np.array(shape["points"], float).reshape(-1, 2) * scale
     if not (np.abs(points) < geometry.FARTHEST_POINT).all():
         raise ValueError("its points are not ordinary numbers")

@@ -1,0 +1,55 @@
+"""The answers that came in a batch's own files. A batch is read once, and again only when it changes."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.cache import Cache
+from pipeline.captures.catalog import Catalog, batch_order, photo_names
+from pipeline.captures.identity import digests
+from pipeline.captures.scan import list_files
+from pipeline.files import digest
+from pipeline.labels.batch import Batch
+from pipeline.labels.fitting import fit_to_study
+from pipeline.labels.objects import label_digest
+from pipeline.labels.registry import read_batch
+from pipeline.records import Answer
+from pipeline.study import Schema, Study
+
+
+def open_batch(name: str, folder: Path, catalog: Catalog, schema: Schema | None) -> Batch:
+    """A batch without photos holds labels for those that came before it."""
+    files = list_files(folder)
+    known = {capture.path: capture for capture in catalog.captures}
+    captures = {photo: known.get(path) for photo, path in photo_names(name, files, catalog.renamed).items()}
+    if not captures:
+        named = known | {path: known[now] for path, now in catalog.renamed.items() if now in known}
+        captures = {path: c for path, c in named.items() if batch_order(c.batch) < batch_order(name)}
+    return Batch(folder, files, captures, schema)
+
+
+def answers_in(batch: Batch, study: Study, cache: Path) -> tuple[dict[str, list[Answer]], list[str]]:
+    """By capture path; and the faults."""
+    others = [file for file in batch.files if file not in batch.captures]
+    key = [
+        *(study.name, study.label_schema(), others, digests([batch.folder / file for file in others], cache)),
+        [(name, c and (c.path, c.id, c.label)) for name, c in batch.captures.items()],
+    ]
+    found, faults = json.loads(Cache(cache, __name__).once(lambda: _read(batch, study), digest(ascii(key))))
+    return {path: [Answer.from_json(answer) for answer in own] for path, own in found.items()}, faults
+
+
+def _read(batch: Batch, study: Study) -> bytes:
+    found = {path: [fit_to_study(a, study, batch.faults) for a in own] for path, (_, own) in read_batch(batch).items()}
+    faults = [*batch.faults, *(fault for path, own in found.items() for fault in _clashes(path, own, study))]
+    return json.dumps([{path: [answer.to_json() for answer in own] for path, own in found.items()}, faults]).encode()
+
+
+def _clashes(path: str, answers: list[Answer], schema: Schema) -> Iterator[str]:
+    """People's answers are weighed against each other; files that just differ cannot be."""
+    first, *others = answers
+    for other in others:
+        if other.by or other.at or other.label is None or first.label is None:
+            continue
+        if label_digest(other.label, schema) != label_digest(first.label, schema):
+            yield f"{other.source}: {first.source} labels {path} too, and differently. Keep one."
