@@ -8,7 +8,7 @@ repro: .venv/installed
 	"$(BIN)/dvc" repro
 
 test: .venv/installed
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup
 
 lint: .venv/installed
 	"$(BIN)/ruff" check .

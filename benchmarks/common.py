@@ -12,10 +12,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pipeline.dataset import Dataset
 from pipeline.intake.create import create_workspace
+from pipeline.samples.batch import write_batch
 from pipeline.workspace import Workspace
 
-LIKE = {"waxberry": "apple", "beans": "areca", "tea": "tea", "lemons": "jujube", "nuts": "areca", "rings": "areca"}
+LIKE = {"waxberry": "apple", "tea": "tea"}
+LIKE |= dict.fromkeys(["beans", "nuts", "rings", "areca-sample"], "areca")
+LIKE |= dict.fromkeys(["lemons", "lemon-stems", "jujube-sample"], "jujube")
+SAMPLES = {"areca-sample": 100, "jujube-sample": 240}
+SMALL = ("nuts", "rings", "areca-sample")
 
 
 def arguments(description: str | None, sets: Sequence[str] = ()) -> argparse.Namespace:
@@ -55,3 +61,17 @@ def row(*cells: object) -> None:
     print(
         "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
     )
+
+
+def study_of(name: str, given: argparse.Namespace) -> Dataset:
+    """A public set or a rendered sample, with its preset. Made once in the work folder."""
+    folder, data = given.work / name, given.data / name
+    if not (folder / "build/s/split.json").is_file():
+        if name.endswith("-sample"):
+            data = given.work / f"{name}-batch"
+            write_batch(LIKE[name], SAMPLES[name], 0, data)
+        workspace = workspace_with(folder, data, LIKE[name])
+        if name in SMALL:  # a tenth of them would be one photo
+            workspace.params_file.write_text(workspace.params_file.read_text().replace("test: 0.1", "test: 0.3"))
+        run(workspace, "dvc", "repro", "labels@s", "split@s")
+    return Dataset.current(Workspace(folder), Workspace(folder).study("s"))

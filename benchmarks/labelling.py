@@ -39,7 +39,7 @@ def learn(
 ) -> dict[str, Prediction]:
     shutil.rmtree(folder, ignore_errors=True)
     known = replace(dataset, labels=Labels({c.path: dataset.labels.by_path[c.path] for c in labelled}, [], []))
-    data = write_training_set(known, folder / "data")
+    data = write_training_set(known, folder / "data", folder)
     train(data, TrainParams(steps=STEPS, seed=seed), folder / "trained", folder, lambda *_: None)
     package(dataset.study, folder / "trained", data, {}, folder / "model")
     captures = [capture for capture, _ in dataset.labelled("test")] if only_test else dataset.catalog.captures

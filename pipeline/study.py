@@ -158,8 +158,12 @@ class Study(Schema):
         return Schema(task=self.task, classes=self.classes, parts=self.parts)
 
 
+def is_study_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w-]*", name))
+
+
 def check_name(name: str) -> None:
-    if not re.fullmatch(r"\w[\w-]*", name):
+    if not is_study_name(name):
         raise UserError(f'"{name}" cannot name a study. Use letters, digits, "-" and "_", with no dots or spaces.')
 
 

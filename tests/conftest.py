@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from pipeline.augment import write_training_set
 from pipeline.dataset import with_study
@@ -24,6 +25,17 @@ def pytest_configure(config):
     os.environ.pop("FIFTYONE_DATABASE_URI", None)
     for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"):
         os.environ.pop(name, None)
+    os.environ.pop("PACKHOUSE_CLUSTER", None)
+    if config.getoption("numprocesses", None):  # the workers inherit it: their threads would fight over the cores
+        os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Label Studio and FiftyOne are slow to start, so one worker has all the tests that need them."""
+    for item in items:
+        if "server" in item.fixturenames or item.path.parent.name == "browse":
+            item.add_marker(pytest.mark.xdist_group("servers"))
 
 
 @pytest.fixture
@@ -48,7 +60,16 @@ def said(caplog):
 @pytest.fixture(scope="session")
 def trained_once(tmp_path_factory):
     """A committed workspace that real DVC has run: `nuts` (objects), `grade` (classes) and `bare` (no labels)."""
-    folder = tmp_path_factory.mktemp("trained")
+    shared_by_workers = tmp_path_factory.getbasetemp().parent if "PYTEST_XDIST_WORKER" in os.environ else None
+    folder = (shared_by_workers or tmp_path_factory.getbasetemp()) / "trained0"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "done").exists():
+            train_three_studies(folder)
+            (folder / "done").touch()
+    return Workspace(folder / "work")
+
+
+def train_three_studies(folder):
     workspace = create_workspace(folder / "work")
     add(workspace, "bare", write_trays(folder / "bare", range(200, 204), labelled=False), like="tea")
     add(workspace, "nuts", write_trays(folder / "trays", range(20)))
@@ -57,7 +78,6 @@ def trained_once(tmp_path_factory):
     set_steps(workspace, "grade", 4)
     repro(workspace)
     commit(workspace)
-    return workspace
 
 
 @pytest.fixture(scope="session")

@@ -46,13 +46,13 @@ def _measure(trial: Trial) -> Pace:
     data, device = trial.training_set(), best_device()
     if is_classical(trial.params, data):
         return Pace()
-    recipe, rng = recipe_for(data, trial.params), np.random.default_rng(0)
+    recipe = recipe_for(data, trial.params)
     network = fresh_network(recipe, device)
     optimiser = recipe.optimiser(network)
     seconds: list[float] = []
-    while len(seconds) < 2 or sum(seconds[1:]) < PROBE_SECONDS:  # the first step is the slowest
+    while len(seconds) < 2 or sum(seconds[1:]) < PROBE_SECONDS:  # the first step also loads its photos
         started = time.perf_counter()
-        images, targets = (torch.tensor(own, device=device) for own in recipe.batch(rng))
+        images, targets = (torch.tensor(own, device=device) for own in recipe.batch(np.random.default_rng(0)))
         float(take_step(network, recipe, optimiser, images, targets))  # reading the loss waits for a GPU
         seconds.append(time.perf_counter() - started)
     step = float(np.median(seconds[1:]))

@@ -15,10 +15,12 @@ CONVEX_SHARE = 0.96  # of its hull: an object that fills more has no neck
 
 
 def blobs(mask: np.ndarray, connectivity: int = 8) -> Iterator[Piece]:
-    _, ids, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=connectivity)
+    if not mask.any():
+        return
+    rows, columns = _window(*cv2.boundingRect(mask.view(np.uint8)))  # much of a tray is empty
+    _, ids, stats, _ = cv2.connectedComponentsWithStats(mask[rows, columns].view(np.uint8), connectivity=connectivity)
     for number, box in enumerate(stats[1:, :4].tolist(), 1):
-        window = _window(*box)
-        yield window, ids[window] == number
+        yield _placed(ids, number, _window(*box), (rows, columns))
 
 
 def objects(foreground: np.ndarray, cores: np.ndarray, neck: float, needs_core: bool) -> Iterator[Piece]:
@@ -63,7 +65,7 @@ def _shared_out(piece: Piece, seeds: np.ndarray, numbers: list[int]) -> Iterator
     if len(numbers) < 2:
         yield piece
         return
-    (rows, columns), blob = piece
+    window, blob = piece
     seeded = np.isin(seeds, numbers)
     nearest = cv2.distanceTransformWithLabels((~seeded).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
     ids = seeds[seeded][nearest[1].astype(int) - 1] * blob
@@ -72,10 +74,14 @@ def _shared_out(piece: Piece, seeds: np.ndarray, numbers: list[int]) -> Iterator
         np.minimum.at(start, ids[blob], places)
         np.maximum.at(end, ids[blob], places + 1)
     for number in numbers:
-        inner = _window(*starts[::-1, number], *(ends - starts)[::-1, number])
-        own = ids[inner] == number
-        top, left = rows.start + inner[0].start, columns.start + inner[1].start
-        yield (slice(top, top + own.shape[0]), slice(left, left + own.shape[1])), own
+        yield _placed(ids, number, _window(*starts[::-1, number], *(ends - starts)[::-1, number]), window)
+
+
+def _placed(ids: np.ndarray, number: int, inner: Window, outer: Window) -> Piece:
+    """One id's pixels in `inner`, where `ids` covers `outer` of the frame."""
+    own = ids[inner] == number
+    top, left = outer[0].start + inner[0].start, outer[1].start + inner[1].start
+    return (slice(top, top + own.shape[0]), slice(left, left + own.shape[1])), own
 
 
 def _window(x: int, y: int, width: int, height: int) -> Window:

@@ -18,7 +18,6 @@ def run(workspace: Workspace, name: str) -> None:
     study = workspace.study(name)
     if not workspace.source(study).is_dir() and name not in (workspace.params().get("samples") or {}):
         raise UserError(f"params.yaml: studies.{name}.source: there is no folder {study.source}.")
-    (workspace.annotations(study) / "names").mkdir(parents=True, exist_ok=True)  # DVC wants every dependency to exist
     dealt = {stage: study.model_dump(include=keys) for stage, keys in READ_BY.items()}
     dealt["augment"]["augment"]["size"] = study.input_size
     del dealt["train"]["train"]["grabcut"]  # it comes after the network

@@ -2,6 +2,7 @@ from pipeline.code_hash import code_hash
 from pipeline.files import write_whole
 from pipeline.progress import log
 from pipeline.stages import STAGES
+from pipeline.study import is_study_name
 from pipeline.template import OUTDATED, is_outdated
 from pipeline.workspace import Workspace
 
@@ -9,5 +10,7 @@ from pipeline.workspace import Workspace
 def run(workspace: Workspace, _: str) -> None:
     if is_outdated(workspace):
         log.info(OUTDATED)
+    for name in filter(is_study_name, workspace.study_names()):  # DVC wants every dependency to exist
+        (workspace.root / "annotations" / name / "names").mkdir(parents=True, exist_ok=True)
     for stage in STAGES:
         write_whole(workspace.root / "build" / ".code" / stage, code_hash(f"pipeline.stages.{stage}"))

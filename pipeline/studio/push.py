@@ -4,11 +4,11 @@ A task is known by the capture and round in its data. Each push compares what th
 have, so one that was cut short is completed by the next.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 
@@ -19,7 +19,7 @@ from pipeline.inference.card import Card
 from pipeline.inference.stored import predict_captures
 from pipeline.labels.formats.label_studio import IMAGE
 from pipeline.names import counted
-from pipeline.progress import log, track
+from pipeline.progress import log
 from pipeline.records import Capture
 from pipeline.splits import SPLITS
 from pipeline.studio.client import Client
@@ -28,21 +28,9 @@ from pipeline.studio.ordering import at_random, interleave, most_informative_fir
 from pipeline.studio.photos import place_photos
 from pipeline.studio.prelabels import NO_MODEL, Prelabels
 from pipeline.studio.project import Project, prepare_project
+from pipeline.studio.tasks import Task, chunks, is_answered, own_tasks, tidy
 from pipeline.study import Study
 from pipeline.workspace import Workspace
-
-T = TypeVar("T")
-Task = dict[str, Any]
-TASKS_A_REQUEST = 250
-TASK_FIELDS = (
-    "id",
-    "data",
-    "total_annotations",
-    "cancelled_annotations",
-    "total_predictions",
-    "predictions_model_versions",
-    "draft_exists",
-)
 
 
 @dataclass(frozen=True)
@@ -96,18 +84,18 @@ def _exchange(workspace: Workspace, study: Study) -> Iterator[tuple[Project, Pre
         prelabels = _prelabels(workspace, study)
         was_cut_short = unfinished.exists()
         unfinished.touch()
-        yield project, prelabels, _tidy(project, prelabels)
+        yield project, prelabels, tidy(project, prelabels)
         # The server goes on with a killed push's last request, which may have landed after we looked.
         tasks = (
-            _tidy(project, prelabels)
+            tidy(project, prelabels)
             if was_cut_short
-            else _own_tasks(project, ("data", "total_annotations", "cancelled_annotations"))
+            else own_tasks(project, ("data", "total_annotations", "cancelled_annotations"))
         )
         # The server forgets a version that has no predictions, so this comes last.
         project.fields = project.client.call("GET", f"projects/{project.id}/")
         if project.fields["total_predictions_number"]:
             project.update(model_version=prelabels.version)
-        home.save_waiting(study, {task["data"]["capture"] for task in tasks if not _is_answered(task)})
+        home.save_waiting(study, {task["data"]["capture"] for task in tasks if not is_answered(task)})
         unfinished.unlink()
 
 
@@ -119,44 +107,6 @@ def _prelabels(workspace: Workspace, study: Study) -> Prelabels:
         return Prelabels(dataset, {}, NO_MODEL)
     captures = [c for c in dataset.catalog.captures if dataset.split.sides.get(c.path) in ("train", "val")]
     return Prelabels(dataset, predict_captures(model, dataset.source, captures, workspace.cache), card.id)
-
-
-def _own_tasks(project: Project, fields: Sequence[str]) -> list[Task]:
-    return [task for task in project.client.tasks(project.id, fields) if {"capture", "round"} <= task["data"].keys()]
-
-
-def _is_answered(task: Task) -> bool:
-    return bool(task["total_annotations"] or task["cancelled_annotations"])
-
-
-def _tidy(project: Project, prelabels: Prelabels) -> list[Task]:
-    """Removes untouched doubles and replaces stale pre-labels. Whatever somebody has worked on is left alone."""
-    by_key = defaultdict(list)
-    for task in _own_tasks(project, TASK_FIELDS):
-        by_key[task["data"]["capture"], task["data"]["round"]].append(task)
-    tasks, doubles = [], []
-    for same in by_key.values():
-        first, *others = sorted(same, key=lambda task: (not _is_answered(task), not task["draft_exists"]))
-        tasks.append(first)
-        doubles += [task["id"] for task in others if not (_is_answered(task) or task["draft_exists"])]
-    project.client.act(project.id, "delete_tasks", doubles)
-
-    captures = {capture.id: capture for capture in prelabels.dataset.catalog.captures}
-    stale = []
-    for task in tasks:
-        capture, second_look = captures.get(task["data"]["capture"]), task["data"]["round"] > 0
-        if capture is not None and not task["total_annotations"] and not task["draft_exists"]:
-            wanted = (1, prelabels.version) if prelabels.exists(capture, second_look) else (0, "")
-            if (task["total_predictions"], task["predictions_model_versions"] or "") != wanted:
-                stale.append((task["id"], capture, second_look))
-    for chunk in _chunks(stale, "Refreshing pre-labels, in lots"):
-        project.client.act(project.id, "delete_tasks_predictions", [task_id for task_id, _, _ in chunk])
-        fresh = [{**p, "task": task_id} for task_id, capture, again in chunk for p in prelabels.of(capture, again)]
-        if fresh:
-            project.client.call("POST", f"projects/{project.id}/import/predictions", json=fresh)
-    if stale:
-        log.info(f"Refreshed the pre-labels of {counted(len(stale), 'waiting task')}.")
-    return tasks
 
 
 def _queue(prelabels: Prelabels, sent: set[str]) -> list[Capture]:
@@ -177,7 +127,7 @@ def _queue(prelabels: Prelabels, sent: set[str]) -> list[Capture]:
 
 
 def _send(project: Project, prelabels: Prelabels, requests: Sequence[Request]) -> None:
-    for chunk in _chunks(requests, "Sending, in lots"):
+    for chunk in chunks(requests, "Sending, in lots"):
         addresses = place_photos(project, prelabels.dataset.source, [request.capture for request in chunk])
         tasks = [
             {
@@ -187,8 +137,3 @@ def _send(project: Project, prelabels: Prelabels, requests: Sequence[Request]) -
             for request in chunk
         ]
         project.client.call("POST", f"projects/{project.id}/import", json=tasks)
-
-
-def _chunks(items: Sequence[T], doing: str) -> Iterator[Sequence[T]]:
-    starts = range(0, len(items), TASKS_A_REQUEST)
-    return track((items[start : start + TASKS_A_REQUEST] for start in starts), len(starts), doing)

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from joblib import cpu_count
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 from torch.utils.data import DataLoader, Dataset
 
 from pipeline.errors import UserError
@@ -23,6 +24,7 @@ from pipeline.training.recipe import Recipe
 
 Report = Callable[[int, dict[str, float]], None]
 MOST_CHECKS, LEAST_STEPS_A_CHECK = 8, 8
+STEPS_TO_SETTLE, BATCHES_TO_SETTLE = 60, 3  # before that, batch norm's running statistics lag far behind the weights
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BETWEEN_CHECKPOINTS = 30
 MOST_LOADERS = 8
@@ -89,6 +91,9 @@ def _check(
     network: nn.Module, recipe: Recipe, device: torch.device, state: dict[str, Any], step: int
 ) -> dict[str, float]:
     with torch.no_grad(), mixed_precision(device):
+        if 0 < step < STEPS_TO_SETTLE:
+            batches = (torch.tensor(Batches(recipe)[number][0]) for number in range(BATCHES_TO_SETTLE))
+            update_bn(batches, network, device)
         figures = {f"val_{name}": value for name, value in recipe.validate(network.eval(), device).items()}
     network.train()
     if state["losses"]:

@@ -31,7 +31,7 @@ def from_timm(name: str, pretrained: bool, **options: Any) -> Any:
         return timm.create_model(name, pretrained=True, **options)
     except Exception as error:  # the hub's client, its HTTP library and the file reader share no base class
         raise UserError(
-            f"The pretrained weights of {name} could not be had ({str(error).splitlines()[0]}). Connect to "
+            f"The pretrained weights of {name} could not be had ({type(error).__name__}). Connect to "
             "huggingface.co once, or copy the Hugging Face cache from a machine that has them and set HF_HOME."
         ) from error
 

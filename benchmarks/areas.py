@@ -1,0 +1,45 @@
+"""The bias of cavity area on rendered nuts, at sizes and shapes of frame that the model was not trained on."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks import objects
+from benchmarks.common import arguments, row, study_of
+from pipeline.captures.decode import encode, read_image
+from pipeline.evaluation.scores import TAILS
+from pipeline.evaluation.tasks import scoring_for
+from pipeline.inference.measures import runs_off
+from pipeline.inference.predictor import Predictor
+from pipeline.parallel import parallel_map
+from pipeline.records import Capture, Label, Region, Size
+from pipeline.samples import areca
+
+TRAYS = {(480, 360): 40, (640, 480): 40, (1280, 960): 30, (1000, 1000): 30, (1920, 1080): 20, (720, 1280): 30}
+TRAYS |= {(2048, 768): 20, (4032, 3024): 8}
+
+
+def cavity_areas(predictor: Predictor, size: Size, index: int) -> np.ndarray:
+    """(N, 2) true and found, of the nuts that lie wholly in the frame: the others get no dose."""
+    scene = areca.render(index, np.random.default_rng([2, index, *size]), size)
+    truth = Label(size, tuple(Region.of(name, mask) for name, mask in scene.regions))
+    found = predictor.predict(*read_image(encode(scene.image, ".jpg", quality=92), predictor.card.size))
+    pairs = scoring_for(predictor.card).judge(Capture("", "", size), truth, found).pairs
+    return np.array([(a.part_area, b.part_area) for a, b, _ in pairs if a.parts and not runs_off(a.whole, size)])
+
+
+if __name__ == "__main__":
+    given = arguments(__doc__)
+    trial = objects.ours("areca-sample", study_of("areca-sample", given), 0, given.work)
+    trial.outcome()
+    predictor = Predictor(trial.model, many=True)
+    row("frame", "cavities", "bias of their total area", "95% interval", "mean error", "median error")
+    for size, count in TRAYS.items():
+        trays = list(parallel_map(partial(cavity_areas, predictor, size), range(count), "Measuring"))
+        totals = np.array([tray.sum(axis=0) for tray in trays])
+        drawn = totals[np.random.default_rng(0).integers(count, size=(1000, count))].sum(axis=1)
+        low, high = np.quantile(drawn[:, 1] / drawn[:, 0] - 1, TAILS)
+        true, found = np.concatenate(trays).T
+        bias, errors = found.sum() / true.sum() - 1, found / true - 1
+        figures = (f"{bias:+.2%}", f"{low:+.2%} to {high:+.2%}", f"{errors.mean():+.2%}", f"{np.median(errors):+.2%}")
+        row("{}x{}".format(*size), len(true), *figures)

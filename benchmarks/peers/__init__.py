@@ -1,0 +1,1 @@
+"""What we are timed and scored beside, each written as its own libraries recommend."""

@@ -1,0 +1,66 @@
+"""The tasks that are on the server, kept free of doubles and stale pre-labels."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+from pipeline.names import counted
+from pipeline.progress import log, track
+from pipeline.studio.prelabels import Prelabels
+from pipeline.studio.project import Project
+
+T = TypeVar("T")
+Task = dict[str, Any]
+TASKS_A_REQUEST = 250
+TASK_FIELDS = (
+    "id",
+    "data",
+    "total_annotations",
+    "cancelled_annotations",
+    "total_predictions",
+    "predictions_model_versions",
+    "draft_exists",
+)
+
+
+def own_tasks(project: Project, fields: Sequence[str]) -> list[Task]:
+    return [task for task in project.client.tasks(project.id, fields) if {"capture", "round"} <= task["data"].keys()]
+
+
+def is_answered(task: Task) -> bool:
+    return bool(task["total_annotations"] or task["cancelled_annotations"])
+
+
+def tidy(project: Project, prelabels: Prelabels) -> list[Task]:
+    """Removes untouched doubles and replaces stale pre-labels. Whatever somebody has worked on is left alone."""
+    by_key = defaultdict(list)
+    for task in own_tasks(project, TASK_FIELDS):
+        by_key[task["data"]["capture"], task["data"]["round"]].append(task)
+    tasks, doubles = [], []
+    for same in by_key.values():
+        first, *others = sorted(same, key=lambda task: (not is_answered(task), not task["draft_exists"]))
+        tasks.append(first)
+        doubles += [task["id"] for task in others if not (is_answered(task) or task["draft_exists"])]
+    project.client.act(project.id, "delete_tasks", doubles)
+
+    captures = {capture.id: capture for capture in prelabels.dataset.catalog.captures}
+    stale = []
+    for task in tasks:
+        capture, second_look = captures.get(task["data"]["capture"]), task["data"]["round"] > 0
+        if capture is not None and not task["total_annotations"] and not task["draft_exists"]:
+            wanted = (1, prelabels.version) if prelabels.exists(capture, second_look) else (0, "")
+            if (task["total_predictions"], task["predictions_model_versions"] or "") != wanted:
+                stale.append((task["id"], capture, second_look))
+    for chunk in chunks(stale, "Refreshing pre-labels, in lots"):
+        project.client.act(project.id, "delete_tasks_predictions", [task_id for task_id, _, _ in chunk])
+        fresh = [{**p, "task": task_id} for task_id, capture, again in chunk for p in prelabels.of(capture, again)]
+        if fresh:
+            project.client.call("POST", f"projects/{project.id}/import/predictions", json=fresh)
+    if stale:
+        log.info(f"Refreshed the pre-labels of {counted(len(stale), 'waiting task')}.")
+    return tasks
+
+
+def chunks(items: Sequence[T], doing: str) -> Iterator[Sequence[T]]:
+    starts = range(0, len(items), TASKS_A_REQUEST)
+    return track((items[start : start + TASKS_A_REQUEST] for start in starts), len(starts), doing)
