@@ -1,6 +1,8 @@
-"""The bias of cavity area on rendered nuts, at sizes and shapes of frame that the model was not trained on."""
+"""The bias of cavity area on rendered nuts, at many sizes and shapes of frame."""
 
+import argparse
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from pipeline.inference.predictor import Predictor
 from pipeline.parallel import parallel_map
 from pipeline.records import Capture, Label, Region, Size
 from pipeline.samples import areca
+from pipeline.study import parse_size
 
 TRAYS = {(480, 360): 40, (640, 480): 40, (1280, 960): 30, (1000, 1000): 30, (1920, 1080): 20, (720, 1280): 30}
 TRAYS |= {(2048, 768): 20, (4032, 3024): 8}
@@ -28,18 +31,32 @@ def cavity_areas(predictor: Predictor, size: Size, index: int) -> np.ndarray:
     return np.array([(a.part_area, b.part_area) for a, b, _ in pairs if a.parts and not runs_off(a.whole, size)])
 
 
-if __name__ == "__main__":
-    given = arguments(__doc__)
-    trial = objects.ours("areca-sample", study_of("areca-sample", given), 0, given.work)
+def report(predictor: Predictor, size: Size) -> None:
+    count = TRAYS[size]
+    trays = list(parallel_map(partial(cavity_areas, predictor, size), range(count), "Measuring"))
+    totals = np.array([tray.sum(axis=0) for tray in trays])
+    drawn = totals[np.random.default_rng(0).integers(count, size=(1000, count))].sum(axis=1)
+    low, high = np.quantile(drawn[:, 1] / drawn[:, 0] - 1, TAILS)
+    true, found = np.concatenate(trays).T
+    bias, errors = found.sum() / true.sum() - 1, found / true - 1
+    figures = (f"{bias:+.2%}", f"{low:+.2%} to {high:+.2%}", f"{errors.mean():+.2%}", f"{np.median(errors):+.2%}")
+    row(*("{}x{}".format(*own) for own in (predictor.card.frame, size)), len(true), *figures)
+
+
+def model_at(size: Size, given: argparse.Namespace) -> Predictor:
+    name, work = "areca-sample", given.work / "{}x{}".format(*size)
+    work.mkdir(exist_ok=True)
+    with patch.object(areca, "render", partial(areca.render, size=size)):
+        dataset = study_of(name, argparse.Namespace(work=work, data=given.data))
+    trial = objects.ours(name, dataset, 0, work)
     trial.outcome()
-    predictor = Predictor(trial.model, many=True)
-    row("frame", "cavities", "bias of their total area", "95% interval", "mean error", "median error")
-    for size, count in TRAYS.items():
-        trays = list(parallel_map(partial(cavity_areas, predictor, size), range(count), "Measuring"))
-        totals = np.array([tray.sum(axis=0) for tray in trays])
-        drawn = totals[np.random.default_rng(0).integers(count, size=(1000, count))].sum(axis=1)
-        low, high = np.quantile(drawn[:, 1] / drawn[:, 0] - 1, TAILS)
-        true, found = np.concatenate(trays).T
-        bias, errors = found.sum() / true.sum() - 1, found / true - 1
-        figures = (f"{bias:+.2%}", f"{low:+.2%} to {high:+.2%}", f"{errors.mean():+.2%}", f"{np.median(errors):+.2%}")
-        row("{}x{}".format(*size), len(true), *figures)
+    return Predictor(trial.model, many=True)
+
+
+if __name__ == "__main__":
+    given = arguments(__doc__, ["640x480", "480x360"])
+    row("trained on", "frame", "cavities", "bias of their total area", "95% interval", "mean error", "median error")
+    for trained_on in map(parse_size, given.sets):
+        predictor = model_at(trained_on, given)
+        for size in TRAYS if trained_on == (640, 480) else [trained_on]:
+            report(predictor, size)

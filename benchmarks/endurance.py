@@ -29,7 +29,7 @@ def line_pc(folder: Path) -> Path:
         (pip, "install", "--no-index", "--find-links", wheels, "-r", needs),
         (pip, "install", "--no-index", "--find-links", wheels, "--no-deps", "packhouse"),
     ):
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, check=True, capture_output=True)
     return folder / "bin/packhouse"
 
 

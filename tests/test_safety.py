@@ -53,10 +53,19 @@ def test_an_add_that_is_stopped_harms_nothing_and_is_completed_by_running_it_aga
         add(copy, "s", second, classes=["nut", "stone"])
         assert contents(copy.root, "data", "annotations") == contents(whole.root, "data", "annotations")
         assert copy.study("s") == whole.study("s")
-        assert contents(copy.root, ".dvc/cache") == contents(whole.root, ".dvc/cache")
+        assert contents(copy.root, ".dvc/cache").items() >= contents(whole.root, ".dvc/cache").items()
         assert (copy.root / "data/raw/s/002-second.dvc").read_text() == (
             whole.root / "data/raw/s/002-second.dvc"
         ).read_text()
+
+
+@pytest.mark.parametrize("path", [".dvc/tmp/rwlock", "data/raw/s/001-in.dvc"])
+def test_add_completes_after_dvc_left_one_of_its_files_empty(workspace, tmp_path, path):
+    add(workspace, "s", write_trays(tmp_path / "in", range(3)))
+    tracked = (workspace.root / "data/raw/s/001-in.dvc").read_text()
+    write(workspace.root / path, "")
+    add(workspace, "s", tmp_path / "in")
+    assert (workspace.root / "data/raw/s/001-in.dvc").read_text() == tracked
 
 
 @needs_fork

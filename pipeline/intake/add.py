@@ -2,9 +2,11 @@
 
 import re
 import shutil
+import sqlite3
 from dataclasses import replace
 from pathlib import Path
 
+from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from filelock import FileLock
 
@@ -74,13 +76,26 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, wis
     write_block(workspace, params, key, block)
     if not twin:
         staged.rename(source / batch)
-    with Repo(str(workspace.root)) as repo:
-        repo.add(str(source / batch), relink=False)  # relinking would delete each file and put it back
+    _track(workspace, source / batch)
     log.info(
         f"These files are already in {name}, as batch {batch}." if twin else _summary(name, batch, catalog, labels)
     )
     for note in notes:
         log.info(note)
+
+
+def _track(workspace: Workspace, folder: Path) -> None:
+    # DVC writes these in place, and stops at one that a kill or a full disk left empty.
+    for file in (workspace.root / ".dvc" / "tmp" / "rwlock", Path(f"{folder}.dvc")):
+        if file.is_file() and not file.stat().st_size:
+            file.unlink()
+    try:
+        with Repo(str(workspace.root)) as repo:
+            # DVC's relinking deletes each file and puts it back. Without it, `dvc checkout` must be told of the folder.
+            repo.add(str(folder), relink=False)
+            repo.state.save_link(str(folder), repo.fs)
+    except (DvcException, sqlite3.Error) as error:
+        raise UserError(f"DVC could not track {folder} ({error}). Put that right, and run `add` again.") from error
 
 
 def _raw_folder(workspace: Workspace, name: str, existing: Study | None) -> Path:

@@ -269,6 +269,7 @@ def test_files_past_the_limits_are_refused_by_name(batch, monkeypatch):
     with pytest.raises(UserError, match="deep.json"):
         labels_in(batch)
     monkeypatch.setattr("pipeline.labels.registry.MOST_JSON_BYTES", 1000)
+    write(batch / "deep.json", " " * 1001)
     with pytest.raises(UserError, match="deep.json: it is over the limit"):
         labels_in(batch)
     (batch / "/".join("d" * 40)).mkdir(parents=True)

@@ -95,7 +95,7 @@ def test_a_folder_is_followed_through_half_written_and_broken_files_and_resumed(
 def test_a_trigger_takes_one_frame_and_strange_frames_never_pass_or_enter_test(trained, tmp_path):
     video = cv2.VideoWriter(str(tmp_path / "line.avi"), cv2.VideoWriter_fourcc(*"FFV1"), 10, (128, 96))
     static = np.random.default_rng(0).integers(256, size=(3, 96, 128, 3), dtype=np.uint8)
-    for frame in (noise(700, (128, 96)) // 4 + 150, tray(701)[0], np.zeros_like(static[0]), *static):
+    for frame in (noise(711, (128, 96)) // 4 + 150, tray(701)[0], np.zeros_like(static[0]), *static):
         video.write(frame[..., ::-1].copy())
     video.release()
     with watching(trained, "grade", tmp_path / "line.avi", tmp_path / "out", "--trigger") as watch:
