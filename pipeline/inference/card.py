@@ -41,6 +41,7 @@ class Card(Schema):
     files: dict[str, str] = {}  # their digests
     handling: Handling = Handling()
     outlines: Outlines = Outlines()
+    least_light: list[float] = [0, 0]  # the brightness and contrast of a familiar frame
     line: LineParams = LineParams()
     group_by: str | None = None
     precision: Literal["f32", "bf16"] = "f32"

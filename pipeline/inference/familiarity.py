@@ -1,15 +1,27 @@
 """Whether a frame is like those that the model learnt from. Networks are often surest about what they never saw."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import cv2
 import numpy as np
 
 from pipeline.errors import UserError
 
 USUAL_QUANTILE = 0.95
 MARGIN = 1.5
+LEAST_LIGHT_SHARE = 0.5  # of the dimmest and of the flattest training frame
+
+
+def light(frame: np.ndarray) -> np.ndarray:
+    """Brightness and contrast. A network normalises these away, so its features may not show a dark or blank frame."""
+    return np.array(cv2.meanStdDev(frame[::4, ::4])).mean(axis=(1, 2))
+
+
+def least_light(frames: Iterable[np.ndarray]) -> list[float]:
+    return list((LEAST_LIGHT_SHARE * np.min([light(frame) for frame in frames], axis=0)).round(2).tolist())
 
 
 @dataclass(frozen=True)

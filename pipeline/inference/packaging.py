@@ -12,7 +12,7 @@ from pipeline import __version__
 from pipeline.files import digest, file_digest, read_document
 from pipeline.inference.calibration import calibrate_outlines
 from pipeline.inference.card import FAMILIAR, NETWORK, TRAINED, Card, Handling
-from pipeline.inference.familiarity import Familiarity
+from pipeline.inference.familiarity import Familiarity, least_light
 from pipeline.inference.readings import READINGS, Engine, open_engine, read_logits
 from pipeline.inference.runtime import has_bf16
 from pipeline.inference.shapes import Outlines
@@ -53,6 +53,7 @@ def package(
     card, engine, seen = _at_lowest_precision(card, out, data, val)
     known = _read(card, engine, data, train)
     Familiarity.fit(*(np.array([p.embedding for p in side]) for side in (known, seen))).save(out / FAMILIAR)
+    card = _with(card, least_light=least_light(map(data.image, [*train, *val])))
     if card.has_objects:
         card = _with(card, outlines=_outlines(card, engine, data, [*val[:MOST_COMPARED], *train[:MOST_COMPARED]]))
     if not card.has_masks:

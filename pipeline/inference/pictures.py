@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -32,16 +33,14 @@ def overlay(pixels: np.ndarray, prediction: Prediction, schema: Schema) -> np.nd
     for region in prediction.label.regions:
         colour = COLOURS[schema.classes.index(region.name) % len(COLOURS)]
         draw_outline(drawn, region, tuple(bytes.fromhex(colour[1:])), max(1, side // 500), scale)
-    words = [((4, 0), f"{prediction.label.choice}: {prediction.decision}")] if prediction.label.choice else []
+    words = [((4.0, 4.0), "lt", f"{prediction.label.choice}: {prediction.decision}")] if prediction.label.choice else []
     for number, item in enumerate(objects_of(prediction.label, schema) if schema.has_objects else (), 1):
-        words.append(
-            ((round(item.whole.box[0] * scale), round(item.whole.box[1] * scale)), f"{number} {item.whole.name}")
-        )
+        x, y, width, height = item.whole.box  # on the object: beside it, the words could lie on its neighbour
+        words.append((((x + width / 2) * scale, (y + height / 2) * scale), "mm", f"{number} {item.whole.name}"))
     picture = Image.fromarray(drawn)
-    size = max(12, side // 60)
-    for (x, y), text in words:  # above each object, and inside the picture
-        place = (x, max(0, y - 1.5 * size))
-        ImageDraw.Draw(picture).text(place, text, "white", font(size), stroke_width=2, stroke_fill="black")
+    for place, anchor, text in words:
+        style: dict[str, Any] = {"anchor": anchor, "stroke_width": 2, "stroke_fill": "black"}
+        ImageDraw.Draw(picture).text(place, " ".join(text.split()), "white", font(max(12, side // 60)), **style)
     return np.asarray(picture)
 
 

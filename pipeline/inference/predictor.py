@@ -11,7 +11,7 @@ from pipeline.errors import UserError
 from pipeline.files import file_digest
 from pipeline.geometry import fitted
 from pipeline.inference.card import FAMILIAR, NETWORK, Card
-from pipeline.inference.familiarity import Familiarity
+from pipeline.inference.familiarity import Familiarity, light
 from pipeline.inference.measures import Scale, measure, own_scale
 from pipeline.inference.readings import READINGS, open_engine
 from pipeline.records import Prediction, Size
@@ -36,7 +36,8 @@ class Predictor:
         size = size or (image.shape[1], image.shape[0])
         frame = resize(image, fitted(size, self.card.size))
         found = READINGS[self.card.task](self.card, self._engine, frame, size)
-        familiar = self._familiarity.strangeness(found.embedding) <= 1
+        is_lit = bool((light(frame) >= self.card.least_light).all())
+        familiar = is_lit and self._familiarity.strangeness(found.embedding) <= 1
         decision = found.decision if familiar or found.decision is None else "review"
         embedding = found.embedding / max(float(np.linalg.norm(found.embedding)), 1e-9)
         return replace(found, embedding=embedding, familiar=familiar, decision=decision)

@@ -3,9 +3,12 @@ import pytest
 from scipy.stats import norm
 
 from pipeline.evaluation.line import count_verdicts
+from pipeline.inference.familiarity import Familiarity
+from pipeline.inference.predictor import Predictor
 from pipeline.inference.verdicts import choose_thresholds, defects_needed, upper_bound
 from pipeline.records import Capture, Label, Prediction
 from pipeline.study import LineParams
+from tests.support import noise
 
 
 @pytest.mark.parametrize(("miss_rate", "needed"), [(0.05, 59), (0.01, 299)])
@@ -45,3 +48,11 @@ def test_several_views_of_one_fruit_count_as_one():
         labelled, predictions, {str(n): view[0] for n, view in enumerate(views)}, LineParams(reject=["bad"])
     )
     assert (found.defects, found.defects_passed, found.good, found.reviewed, found.proven) == (2, 1, 1, 1, False)
+
+
+@pytest.mark.parametrize(("gain", "lift", "familiar"), [(1, 0, True), (0, 0, False), (0.2, 0, False), (0, 180, False)])
+def test_a_dark_or_blank_frame_is_unfamiliar_whatever_the_network_sees(trained_once, monkeypatch, gain, lift, familiar):
+    monkeypatch.setattr(Familiarity, "strangeness", lambda *_: 0)
+    frame = (gain * (noise(711, (128, 96)) // 4 + 150) + lift).astype(np.uint8)
+    found = Predictor(trained_once.root / "models/grade").predict(frame)
+    assert found.familiar == familiar and (familiar or found.decision == "review")
