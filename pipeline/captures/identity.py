@@ -25,10 +25,13 @@ def former_names(then: Mapping[str, str], now: Mapping[str, str], labels_changed
     labels were edited too, they are taken to have followed.
     """
     moved = {digest: path for path, digest in reversed(list(now.items())) if then.get(path) != digest}
+    added = set(then.values())
     return {
-        path: moved[digest]
+        path: moved.get(digest, f"{path} (deleted)")  # a deleted photo's label must not pass on with its name
         for path, digest in then.items()
-        if digest in moved and now.get(path) != digest and not (labels_changed and path in now)
+        if now.get(path) != digest
+        and (digest in moved or now.get(path) in added)
+        and not (labels_changed and path in now)
     }
 
 

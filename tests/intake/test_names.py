@@ -110,3 +110,11 @@ def test_a_photo_keeps_its_class_unless_it_is_moved_to_another_classs_folder(wor
         shutil.move(batch / old, batch / new)
     labels = current(workspace, "s").labels.by_path
     assert [labels[f"001-in/{name}"].choice for name in ("坏/0.png", "two.png", "later/1.png")] == ["坏", "good", "坏"]
+
+
+def test_a_photo_that_takes_a_deleted_ones_name_keeps_its_own_label_and_row(workspace, tmp_path):
+    write(write_trays(tmp_path / "a", range(4)) / "captures.csv", "path,n\n0.png,0\n1.png,1\n2.png,2\n3.png,3\n")
+    before = by_content(add(workspace, "s", tmp_path / "a"))
+    (workspace.root / "data/raw/s/001-a/0.png").replace(workspace.root / "data/raw/s/001-a/1.png")
+    after = by_content(current(workspace, "s"))
+    assert len(after) == 3 and after.items() <= before.items()
