@@ -4,13 +4,18 @@ import argparse
 import json
 import os
 import platform
-import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from subprocess import PIPE, STDOUT, Popen
+from typing import Any, NamedTuple
+
+import psutil
 
 from pipeline.dataset import Dataset
 from pipeline.intake.create import create_workspace
@@ -36,14 +41,52 @@ def arguments(description: str | None, sets: Sequence[str] = ()) -> argparse.Nam
     return given
 
 
+class Cost(NamedTuple):
+    seconds: float
+    gb: float  # the peak of resident memory, over the command and all that it started
+
+
+@contextmanager
+def started(workspace: Workspace, *command: object, until: str | None = None) -> Iterator[Cost]:
+    """Runs a command to its end. With `until`, it runs until it says that, and is stopped when the block is left."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": workspace.root, "env": {**os.environ, "PATH": path}, "stdout": PIPE, "stderr": STDOUT}
+    began, done = time.perf_counter(), threading.Event()
+    with (
+        (workspace.root.parent / f"{workspace.root.name}.log").open("ab", buffering=0) as log,
+        Popen(list(map(str, command)), **options) as process,
+        ThreadPoolExecutor(1) as watcher,
+    ):
+        peak = watcher.submit(_peak_bytes, psutil.Process(process.pid), done)
+        is_up = any(log.write(line) and until and until.encode() in line for line in process.stdout)
+        failed = not is_up and (process.wait() or until)
+        seconds = time.perf_counter() - began
+        done.set()
+        if failed:
+            raise RuntimeError(f"{command} failed; see {log.name}")
+        try:
+            yield Cost(seconds, peak.result() / 1e9)
+        finally:
+            process.terminate()
+            log.writelines(process.stdout)
+
+
+def _peak_bytes(process: psutil.Process, done: threading.Event) -> int:
+    peak = 0
+    while not done.wait(0.25):
+        with suppress(psutil.Error):
+            peak = max(peak, sum(own.memory_info().rss for own in [process, *process.children(recursive=True)]))
+    return peak
+
+
+def cost(workspace: Workspace, *command: object, until: str | None = None) -> Cost:
+    with started(workspace, *command, until=until) as taken:
+        return taken
+
+
 def run(workspace: Workspace, *command: object) -> float:
     """Seconds taken."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    started = time.perf_counter()
-    with (workspace.root.parent / f"{workspace.root.name}.log").open("ab") as log:
-        words = list(map(str, command))
-        subprocess.run(words, cwd=workspace.root, env={**os.environ, "PATH": path}, stdout=log, stderr=log, check=True)
-    return time.perf_counter() - started
+    return cost(workspace, *command).seconds
 
 
 def workspace_with(folder: Path, data: Path, like: str) -> Workspace:
@@ -55,6 +98,11 @@ def workspace_with(folder: Path, data: Path, like: str) -> Workspace:
 
 def metrics(workspace: Workspace) -> dict[str, Any]:
     return dict(json.loads((workspace.root / "reports/s/metrics.json").read_bytes()))
+
+
+def head(*titles: str) -> None:
+    row(*titles)
+    print("|---" * len(titles) + "|")
 
 
 def row(*cells: object) -> None:

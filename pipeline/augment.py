@@ -1,6 +1,7 @@
 """Offline augmentation: the turned and mirrored copies of the training captures, at the working size."""
 
 import json
+import sys
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -87,9 +88,8 @@ def _unpack(bundle: bytes, folder: Path, side: str, capture: Capture, label: Lab
     header = json.loads(bundle[:start])
     examples: dict[str, Example] = {}
     for turn, kind, length in header["files"]:
-        file = folder / examples.setdefault(turn, Example(side, capture.id, turn, label.choice, header["area"])).file(
-            kind
-        )
+        example = examples.setdefault(turn, Example(side, capture.id, turn, label.choice, header["area"]))
+        file = folder / example.file(kind)
         if len(examples) == 1:
             file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(bundle[start : start + length])
@@ -98,11 +98,17 @@ def _unpack(bundle: bytes, folder: Path, side: str, capture: Capture, label: Lab
 
 
 def _turned(pixels: np.ndarray, turn: str) -> np.ndarray:
-    return pixels if turn == "e" else np.ascontiguousarray(_turner().apply(pixels, group_element=turn))
+    if turn == "e":
+        return pixels
+    view = _turner().apply(pixels, group_element=turn)
+    # NumPy copies a turned view far quicker plane by plane than three bytes at a time.
+    return np.ascontiguousarray(view) if view.ndim == 2 else np.stack(list(view.transpose(2, 0, 1)), axis=2)
 
 
 @cache
 def _turner() -> Any:
-    from albumentations import D4  # slow to import, and often not needed
+    """albumentations is slow to import, most of all for its bridge to torch, which it can do without."""
+    sys.modules.setdefault("albumentations.pytorch", None)  # type: ignore[arg-type]
+    from albumentations import D4
 
     return D4(p=1)

@@ -6,14 +6,14 @@ from pathlib import Path
 from pipeline.dataset import Dataset
 from pipeline.errors import UserError
 from pipeline.labels.export import Export
-from pipeline.labels.registry import CLASS_WRITERS, MASK_WRITERS
+from pipeline.labels.registry import FORMATS
 from pipeline.names import counted
 from pipeline.progress import log
 
 
 def export_dataset(dataset: Dataset, format_name: str, out: Path) -> None:
     study, split, labels = dataset.study, dataset.split, dataset.labels.by_path
-    writers = MASK_WRITERS if study.has_masks else CLASS_WRITERS
+    writers = {name: own.write for name, own in FORMATS.items() if own.write and own.suits(study)}
     if format_name not in writers:
         raise UserError(f'The labels of {study.name} can be written as {" or ".join(writers)}, not as "{format_name}".')
     if out.exists() and any(out.iterdir()):

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
+@lru_cache(maxsize=1024)  # every photo brings the same few folders
 def plain(name: str) -> str:
     """A class or folder name without its case, spacing or Unicode form."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()

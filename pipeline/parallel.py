@@ -37,8 +37,9 @@ def _on_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[list[R]]
 def _on_cluster(address: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[list[R]]:
     client = _client(address)
     workers, running = sum(client.nthreads().values()), deque[Any]()
+    sent = client.scatter(work, broadcast=True, hash=False)  # once, as it may hold a whole study
     for chunk in _chunks(items, workers):
-        running.append(client.submit(_each, work, chunk, pure=False))
+        running.append(client.submit(_each, sent, chunk, pure=False))
         if len(running) > 4 * workers:  # so that results never pile up
             yield running.popleft().result()
     while running:

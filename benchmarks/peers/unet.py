@@ -46,16 +46,21 @@ def resized(image: np.ndarray, size: int) -> np.ndarray:
     return cv2.resize(image, fitted(image.shape[1::-1], size), interpolation=cv2.INTER_AREA)
 
 
-def train(net: torch.nn.Module, data: list, steps: int, seed: int, bf16: bool, batch: int = 8) -> Iterator[int]:
-    """Yields after each step."""
+def train(
+    net: torch.nn.Module, data: list, steps: int, seed: int, bf16: bool, batch: int = 8, sparse: bool = False
+) -> Iterator[int]:
+    """Yields after each step. `sparse` is what people do about a rare foreground, without which it learns little."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    augment = A.Compose([A.RandomCrop(CROP, CROP, pad_if_needed=True), A.D4(), A.Normalize()], seed=seed)
+    on_object = [A.CropNonEmptyMaskIfExists(CROP, CROP, p=0.8)] if sparse else []
+    augment = A.Compose([*on_object, A.RandomCrop(CROP, CROP, pad_if_needed=True), A.D4(), A.Normalize()], seed=seed)
     layout = torch.channels_last if bf16 else torch.contiguous_format
     net.to(memory_format=layout)
-    optimiser = torch.optim.AdamW(net.parameters(), RATE)
+    encoder = {"params": net.encoder.parameters(), "lr": RATE / 5 if sparse else RATE}
+    decoder = {"params": [*net.decoder.parameters(), *net.segmentation_head.parameters()]}
+    optimiser = torch.optim.AdamW([encoder, decoder], RATE)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    dice = smp.losses.DiceLoss("multiclass", ignore_index=IGNORED)
+    dice = smp.losses.DiceLoss("multiclass", classes=[1] if sparse else None, ignore_index=IGNORED)
     for step in range(1, steps + 1):
         crops = [augment(image=data[i][0], mask=data[i][1]) for i in rng.integers(len(data), size=batch)]
         images = torch.tensor(np.stack([crop["image"] for crop in crops])).permute(0, 3, 1, 2)
@@ -103,3 +108,13 @@ def object_ids(classes: np.ndarray, least_distance: int) -> np.ndarray:
 
 def rows(ids: np.ndarray) -> dict[str, np.ndarray]:
     return regionprops_table(ids, properties=("label", "centroid", "area", "bbox"))
+
+
+def dice(net: torch.nn.Module, dataset: Dataset, side: str, size: int) -> float:
+    shared = total = 0
+    for capture, label in dataset.labelled(side):
+        true = paint_classes(label, dataset.study)
+        found = class_mask(in_torch(net), cv2.imread(dataset.file(capture), cv2.IMREAD_COLOR_RGB), size)
+        true, found = true[true != IGNORED] > 0, found[true != IGNORED] > 0
+        shared, total = shared + 2 * (true & found).sum(), total + true.sum() + found.sum()
+    return float(shared / total)

@@ -15,7 +15,15 @@ from pipeline.captures import quality
 from pipeline.captures.copies import SIDE, find_copies, thumbnail
 from pipeline.captures.decode import UnreadableError, browser_suffix, read_image, resize
 from pipeline.captures.identity import Names, digests, former_names
-from pipeline.captures.scan import IMAGE_SUFFIXES, list_files, photos_and_masks, split_folder, suffix
+from pipeline.captures.scan import (
+    IMAGE_SUFFIXES,
+    is_litter,
+    list_files,
+    photos_and_masks,
+    split_folder,
+    suffix,
+    walk_files,
+)
 from pipeline.captures.sheet import SHEET_NAME, read_sheet
 from pipeline.errors import UserError
 from pipeline.files import read_document, write_document
@@ -49,13 +57,13 @@ def batches_in(source: Path) -> dict[str, Path]:
     """Each folder in a study's source is a batch. A source that `add` did not make may be one batch itself."""
     if not source.is_dir():
         return {}
-    files = list_files(source)
-    loose = [path for path in files if "/" not in path]
+    entries = sorted(entry for entry in source.iterdir() if not is_litter(entry.name))
+    loose = [entry.name for entry in entries if not entry.is_dir()]
     if loose and not any(source.glob("*.dvc")):
         return {"": source}
     if strays := [path for path in loose if suffix(path) in IMAGE_SUFFIXES | {".json", ".csv"}]:
         raise UserError(f"{source / strays[0]} is in no batch. Move it out, and bring it in with `packhouse add`.")
-    names = {path.partition("/")[0] for path in files if "/" in path}
+    names = [entry.name for entry in entries if entry.is_dir() and next(walk_files(entry), None)]
     return {name: source / name for name in sorted(names, key=batch_order)}
 
 
@@ -92,8 +100,7 @@ def read_catalog(batches: dict[str, Path], cache: Path, names: Names | None = No
             continue
         captures.append(Capture(path, capture_id, tuple(facts.pop("size")), **facts, **stated.get(path, {})))
         thumbnails[rows.setdefault(capture_id, len(rows))] = np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE, 3)
-    distinct = list(rows)
-    copies = [[distinct[row] for row in members] for members in find_copies(thumbnails[: len(rows)])]
+    copies = find_copies(list(rows), thumbnails[: len(rows)], cache)
     return Catalog(_leave_val_to_us(captures), unreadable, copies, renamed)
 
 

@@ -4,10 +4,13 @@ A signature that turning leaves alone proposes a few neighbours for each capture
 Each proposal is then checked on thumbnails, spot by spot: two trays that differ by one nut are different photos.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
+
+from pipeline.cache import Cache
 
 SIDE = 64
 NEIGHBOURS = 6
@@ -23,17 +26,20 @@ def thumbnail(pixels: np.ndarray) -> np.ndarray:
     return cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
 
 
-def find_copies(thumbnails: np.ndarray) -> list[list[int]]:
-    """Sets of two or more indices into (N, SIDE, SIDE, 3) thumbnails."""
+def find_copies(ids: Sequence[str], thumbnails: np.ndarray, cache: Path) -> list[list[str]]:
+    """Sets of two or more ids, from their (N, SIDE, SIDE, 3) thumbnails."""
     from scipy.spatial import KDTree
 
-    if len(thumbnails) < 2:
+    if len(ids) < 2:
         return []
-    signatures = np.array([_signature(image) for image in thumbnails])
+    signatures = _signatures(thumbnails)
     _, near = KDTree(signatures).query(signatures, NEIGHBOURS + 1, distance_upper_bound=SIGNATURE_REACH, workers=-1)
-    pairs = {(min(i, j), max(i, j)) for i, row in enumerate(near.tolist()) for j in row if i != j < len(thumbnails)}
-    links = [(i, j) for i, j in pairs if same_photo(thumbnails[i], thumbnails[j])]
-    return [members for members in linked_sets(len(thumbnails), links) if len(members) > 1]
+    pairs = sorted({(min(i, j), max(i, j)) for i, row in enumerate(near.tolist()) for j in row if i != j < len(ids)})
+    verdicts = Cache(cache, __name__).map(
+        _verdict, [(thumbnails[i], thumbnails[j]) for i, j in pairs], [ids[i] + ids[j] for i, j in pairs], "Comparing"
+    )
+    links = [pair for pair, is_same in zip(pairs, verdicts, strict=True) if is_same]
+    return [[ids[row] for row in members] for members in linked_sets(len(ids), links) if len(members) > 1]
 
 
 def linked_sets(count: int, links: Iterable[tuple[int, int]]) -> list[list[int]]:
@@ -64,6 +70,10 @@ def same_photo(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(cv2.norm(a - b) <= MOST_DETAIL_LOST * (cv2.norm(a) + cv2.norm(b)) / 2)
 
 
+def _verdict(pair: tuple[np.ndarray, np.ndarray]) -> bytes:
+    return b"same" if same_photo(*pair) else b""
+
+
 def _local_contrast(grey: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(np.abs(cv2.blur(grey * grey, (5, 5)) - cv2.blur(grey, (5, 5)) ** 2)))
 
@@ -74,10 +84,13 @@ def _turned_like(image: np.ndarray, other: np.ndarray) -> np.ndarray:
     return min(turns, key=lambda turn: cv2.norm(turn, other, cv2.NORM_L2SQR))
 
 
-def _signature(image: np.ndarray) -> np.ndarray:
+def _signatures(thumbnails: np.ndarray) -> np.ndarray:
     """Mirroring only changes the signs of cosine coefficients, and a quarter turn also transposes them."""
-    strengths = np.abs(cv2.dct(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32))[:FREQUENCIES, :FREQUENCIES])
-    strengths[0, 0] = 0
-    upper, lower = np.triu(strengths + strengths.T), np.tril(np.abs(strengths - strengths.T), -1)
-    signature = (upper + lower).ravel()
-    return np.asarray(signature / (np.linalg.norm(signature) + SIDE))
+    cosines = cv2.dct(np.eye(SIDE, dtype=np.float32), flags=cv2.DCT_ROWS)[:, :FREQUENCIES]
+    strengths = np.abs([cosines.T @ cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) @ cosines for image in thumbnails])
+    strengths[:, 0, 0] = 0
+    transposed = strengths.swapaxes(1, 2)
+    signatures = (np.triu(strengths + transposed) + np.tril(np.abs(strengths - transposed), -1)).reshape(
+        len(strengths), -1
+    )
+    return np.asarray(signatures / (np.linalg.norm(signatures, axis=1, keepdims=True) + SIDE))

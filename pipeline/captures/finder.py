@@ -18,20 +18,28 @@ ROLE_FOLDERS = CLASS_MASK_FOLDERS | OBJECT_MASK_FOLDERS | {"images", "image", "i
 class Finder:
     def __init__(self, paths: Iterable[str]) -> None:
         self._parts = {path: path_parts(path) for path in paths}
-        self._by_name: dict[str, list[str]] = defaultdict(list)
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_upload: dict[str, list[str]] = defaultdict(list)
+        # Thousands of folders may each hold a top.jpg. These narrow them down to the few that can be closest.
+        self._by_parts: dict[Parts, list[str]] = defaultdict(list)
+        self._by_ending: dict[Parts, list[str]] = defaultdict(list)
+        self._by_place: dict[Parts, list[str]] = defaultdict(list)
         for path, parts in self._parts.items():
-            self._by_name[parts[-1].casefold()].append(path)
-            self._by_stem[splitext(parts[-1])[0].casefold()].append(path)
+            name, stem = parts[-1].casefold(), splitext(parts[-1])[0].casefold()
+            self._by_parts[parts].append(path)
+            self._by_stem[stem].append(path)
+            for start in range(len(parts)):
+                self._by_ending[_folded(parts[start:])].append(path)
+            for own in {name, stem}:
+                self._by_place[*_without_roles(parts[:-1]), own].append(path)
             self._by_upload[_as_uploaded(parts[-1])].append(path)
 
     def by_reference(self, reference: str, written_in: str = "") -> str | None:
         """The photo behind a path or address that stands in the file `written_in`."""
         folder = path_parts(written_in)[:-1]
         for parts in _readings(reference):
-            if candidates := self._by_name.get(parts[-1].casefold()):
-                return self._closest(reference, candidates, parts, folder)
+            if _folded(parts[-1:]) in self._by_ending:
+                return self._closest(reference, parts, folder)
         for parts in _readings(reference):
             name = UPLOAD_PREFIX.sub("", parts[-1])
             if name != parts[-1] and (candidates := self._by_upload.get(_as_uploaded(name))):
@@ -42,10 +50,13 @@ class Finder:
         """The photo of a file such as labels/a.txt, masks/a.png or masks/a.jpg.png."""
         *folders, name = path_parts(label_path)
         stem = splitext(name)[0]
-        candidates = [*self._by_name.get(stem.casefold(), ()), *self._by_stem.get(stem.casefold(), ())]
+        place, key = _without_roles(tuple(folders)), stem.casefold()
+        candidates = self._by_place.get((*place, key)) or [
+            *self._by_ending.get((key,), ()),
+            *self._by_stem.get(key, ()),
+        ]
         if not candidates:
             return None
-        place = _without_roles(tuple(folders))
 
         def closeness(path: str) -> tuple[int, ...]:
             other, photo = _without_roles(self._parts[path][:-1]), self._parts[path][-1]
@@ -54,16 +65,17 @@ class Finder:
 
         return _only_best(label_path, candidates, closeness)
 
-    def _closest(self, reference: str, candidates: list[str], parts: Parts, folder: Parts) -> str:
+    def _closest(self, reference: str, parts: Parts, folder: Parts) -> str:
         beside = list(folder)
         for part in parts:
             beside = beside[:-1] if part == ".." else [*beside, part]
 
         def closeness(path: str) -> tuple[int, ...]:
             own = self._parts[path]
-            ending = _shared(_folded(own)[::-1], _folded(parts)[::-1])
-            return own == tuple(beside), ending, _shared(own, folder), own[-1] == parts[-1]
+            return _shared(own, folder), own[-1] == parts[-1]
 
+        longest_endings = (self._by_ending.get(_folded(parts[start:])) for start in range(len(parts)))
+        candidates = self._by_parts.get(tuple(beside)) or next(filter(None, longest_endings))
         return _only_best(reference, candidates, closeness)
 
 

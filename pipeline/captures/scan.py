@@ -1,7 +1,7 @@
 """Which files in a folder are photos, which are masks, and which are litter."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from posixpath import splitext
 
@@ -28,14 +28,16 @@ def is_litter(name: str) -> bool:
 
 def list_files(folder: Path) -> list[str]:
     """Sorted POSIX paths below `folder`."""
-    found = []
+    return sorted(walk_files(folder))
+
+
+def walk_files(folder: Path) -> Iterator[str]:
     for parent, folders, files in os.walk(folder, followlinks=True):
         below = Path(parent).relative_to(folder).parts
         if len(below) > MOST_NESTING:
             raise UserError(f"{parent} is more than {MOST_NESTING} folders deep. Look for a link that loops.")
         folders[:] = [name for name in folders if not is_litter(name)]
-        found += ["/".join((*below, name)) for name in files if not is_litter(name)]
-    return sorted(found)
+        yield from ("/".join((*below, name)) for name in files if not is_litter(name))
 
 
 def suffix(path: str) -> str:

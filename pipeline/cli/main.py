@@ -154,7 +154,7 @@ def export(
     from pipeline.dataset import Dataset
     from pipeline.exporting import export_dataset
 
-    export_dataset(Dataset.current(*open_study(study)), format, out)
+    export_dataset(Dataset.current(*open_study(study)), format.lower(), out)
 
 
 @app.command(hidden=True)

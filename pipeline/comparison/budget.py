@@ -8,7 +8,7 @@ import torch
 
 from pipeline.comparison.trials import FRAMES_TO_PACKAGE, Trial
 from pipeline.files import digest, read_document, write_document
-from pipeline.training.hardware import best_device
+from pipeline.training.hardware import best_device, loss_scaler
 from pipeline.training.loop import take_step
 from pipeline.training.run import fresh_network, is_classical, recipe_for
 
@@ -48,12 +48,12 @@ def _measure(trial: Trial) -> Pace:
         return Pace()
     recipe = recipe_for(data, trial.params)
     network = fresh_network(recipe, device)
-    optimiser = recipe.optimiser(network)
+    optimiser, scaler = recipe.optimiser(network), loss_scaler(device)
     seconds: list[float] = []
     while len(seconds) < 2 or sum(seconds[1:]) < PROBE_SECONDS:  # the first step also loads its photos
         started = time.perf_counter()
         images, targets = (torch.tensor(own, device=device) for own in recipe.batch(np.random.default_rng(0)))
-        float(take_step(network, recipe, optimiser, images, targets))  # reading the loss waits for a GPU
+        float(take_step(network, recipe, optimiser, scaler, images, targets))  # reading it waits for a GPU
         seconds.append(time.perf_counter() - started)
     step = float(np.median(seconds[1:]))
     frame = step / 3 * data.size**2 / images[..., 0].numel()  # going forward is a third of a step

@@ -57,7 +57,7 @@ def _classify(card: Card, engine: Engine, frame: np.ndarray, size: Size) -> Pred
         embedding=outputs["embedding"],
         probabilities=probabilities,
         heat=_heat(outputs["heat"], best, frame.shape, size) if has_heat else None,
-        decision=card.thresholds.decide(card.risk(probabilities)),
+        decision=card.thresholds.decide(card.risk(probabilities)) if card.line.reject else "review",
     )
 
 

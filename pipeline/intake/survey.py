@@ -47,7 +47,7 @@ class Survey:
         legend = self.batch.folder / LEGEND_NAME
         if not values or self.batch.declared or legend.exists():
             return {}
-        first = 0 if "YOLO" in self.formats else 1
+        first = 0 if "yolo" in self.formats else 1
         are_ids = all(len(value) < 3 and value.isdigit() for value in values)
         keys = [f"#{value}" if len(value) == 6 else value for value in values]
         if not classes:

@@ -54,9 +54,8 @@ def collect_labels(
 
     answered = [capture.path for capture in catalog.captures if answers.get(capture.path)]
     labels = {path: label for path in answered if (label := choose(answers[path])) is not None}
-    usual = rules.usual_areas(list(labels.values()), study)
     issues = [issue for path in answered for issue in answer_issues(path, answers[path])]
-    issues += [issue for path, label in labels.items() for issue in rules.broken_rules(path, label, study, usual)]
+    issues += rules.broken_rules(labels, study, cache)
     issues += _copy_issues(catalog, labels)
     skipped = [path for path in answered if path not in labels]
     return Labels(labels, skipped, list(dict.fromkeys(issues)), describe_agreement(answers.values()))

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,44 +13,55 @@ from pipeline.labels.batch import Batch, Found
 from pipeline.labels.export import Export
 from pipeline.labels.formats import coco, folders, label_studio, labelme, masks, yolo
 from pipeline.records import Answer
+from pipeline.study import Schema
 
 MOST_JSON_BYTES = 2 << 30
 
+
+@dataclass(frozen=True)
+class Format:
+    read: Callable[..., Found]  # takes the batch and, with `claims`, the name and content of each JSON file claimed
+    claims: Callable[[Any], bool] | None = None
+    write: Callable[[Export, Path], Iterator[str]] | None = None  # yields what the format could not hold
+    masks: bool = True
+    choices: bool = False
+
+    def suits(self, schema: Schema | None) -> bool:
+        return schema is None or (self.masks if schema.has_masks else self.choices)
+
+
 # Where a photo has labels in several formats, the one listed first counts: it keeps the most.
-JSON_FORMATS = {"Label Studio": label_studio, "labelme": labelme, "COCO": coco}
-MASK_READERS: dict[str, Callable[[Batch], Found]] = {"YOLO": yolo.read, "masks": masks.read}
-CLASS_READERS: dict[str, Callable[[Batch], Found]] = {"label column": folders.read_column, "folders": folders.read}
-MASK_WRITERS: dict[str, Callable[[Export, Path], Iterator[str]]] = {
-    "masks": masks.write,
-    "coco": coco.write,
-    "yolo": yolo.write,
+FORMATS = {
+    "label-studio": Format(label_studio.read, label_studio.claims, choices=True),
+    "labelme": Format(labelme.read, labelme.claims, choices=True),
+    "coco": Format(coco.read, coco.claims, coco.write),
+    "yolo": Format(yolo.read, write=yolo.write),
+    "masks": Format(masks.read, write=masks.write),
+    "label-column": Format(folders.read_column, masks=False, choices=True),
+    "folders": Format(folders.read, write=folders.write, masks=False, choices=True),
 }
-CLASS_WRITERS: dict[str, Callable[[Export, Path], Iterator[str]]] = {"folders": folders.write}
 
 
 def read_batch(batch: Batch) -> dict[str, tuple[str, list[Answer]]]:
     """By capture path: the format's name and its answers. Faults are left in `batch.faults`."""
-    found: dict[str, dict[str, list[Answer]]] = {
-        name: defaultdict(list) for name in [*JSON_FORMATS, *MASK_READERS, *CLASS_READERS]
-    }
+    formats = {name: own for name, own in FORMATS.items() if own.suits(batch.schema)}
+    found: dict[str, dict[str, list[Answer]]] = {name: defaultdict(list) for name in formats}
+    needs_choice = batch.schema is not None and not batch.schema.has_masks
 
     def keep(name: str, answers: Found) -> None:
         for capture, answer in answers:
             if not (needs_choice and answer.label is not None and answer.label.choice is None):
                 found[name][capture.path].append(answer)
 
-    needs_choice = batch.schema is not None and not batch.schema.has_masks
     for file, document in json_documents(batch):
-        for name, module in JSON_FORMATS.items():
+        for name, own in formats.items():
             with batch.checking(file):
-                if module.claims(document) and not (needs_choice and module is coco):
-                    keep(name, module.read(batch, file, document))
-    if not needs_choice:
-        for name, read in MASK_READERS.items():
-            keep(name, read(batch))
-    if needs_choice or (batch.schema is None and not any(found.values())):
-        for name, read in CLASS_READERS.items():
-            keep(name, read(batch))
+                if own.claims and own.claims(document):
+                    keep(name, own.read(batch, file, document))
+    for name, own in formats.items():
+        # Where the task is still open, folders are classes only if nothing else labels the photos.
+        if not own.claims and (own.masks or needs_choice or not any(found.values())):
+            keep(name, own.read(batch))
     return {path: (name, answers) for name in reversed(found) for path, answers in found[name].items()}
 
 

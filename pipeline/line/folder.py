@@ -92,7 +92,8 @@ def _one_decision_a_fruit(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     views = defaultdict(list)
     for row in rows:
         views[row["group"]].append(row["decision"])
-    return [row | {"decision": hardest(views[row["group"]])} if row["group"] else row for row in rows]
+    decisions = {group: hardest(own) for group, own in views.items()}
+    return [row | {"decision": decisions[row["group"]]} if row["group"] else row for row in rows]
 
 
 def _tell(predictor: Predictor, rows: list[dict[str, Any]], out: Path) -> None:
@@ -102,6 +103,8 @@ def _tell(predictor: Predictor, rows: list[dict[str, Any]], out: Path) -> None:
     answered = [row for row in rows if "error" not in row]
     if strange := sum(not row["familiar"] for row in answered):
         log.info(f"Unlike the training data, and so neither passed nor dosed: {counted(strange, 'photo')}.")
+    if not predictor.card.has_masks and not predictor.card.line.reject:
+        log.info(f"Every decision is review, as studies.{predictor.card.study}.line.reject names no class to reject.")
     if predictor.scale and (unscaled := sum(row.get("mm_per_px", 1) is None for row in answered)):
         width, height = predictor.scale.frame
         log.info(f"The scale is for frames of {width}x{height}, so {unscaled:,} other photos have no millimetres.")

@@ -101,4 +101,5 @@ def _answer(predictor: Predictor, frame: Frame) -> tuple[dict[str, Any], Predict
 def _is_doubtful(predictor: Predictor, line: dict[str, Any]) -> bool:
     least = predictor.card.line.min_confidence
     unsure = any(item["confidence"] < least for item in [line, *line.get("objects", ())] if "confidence" in item)
-    return unsure or not line["familiar"] or line.get("decision") == "review"
+    undecided = bool(predictor.card.line.reject) and line.get("decision") == "review"
+    return unsure or undecided or not line["familiar"]

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
@@ -12,9 +12,25 @@ from pipeline.errors import UserError
 from pipeline.services import LOOPBACK
 from pipeline.studio.home import KEY_VARIABLE, URL_VARIABLE, Home
 
+T = TypeVar("T")
 PAGE_SIZE = 1000
 COMPUTED = {"draft_exists", "predictions_model_versions"}  # left out or left empty unless all fields are asked for
+MOST_BYTES_A_REQUEST = 20 << 20  # the server refuses 250 MB, and a proxy before it often less
 TIMEOUT = httpx.Timeout(300, connect=10)
+
+
+def lots(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+    """As many at a time as fit in a request."""
+    lot: list[T] = []
+    total = 0
+    for item in items:
+        if lot and total + size(item) > MOST_BYTES_A_REQUEST:
+            yield lot
+            lot, total = [], 0
+        lot.append(item)
+        total += size(item)
+    if lot:
+        yield lot
 
 
 class Client:
@@ -77,6 +93,10 @@ class Client:
         if COMPUTED.intersection(fields):
             params["fields"] = "all"
         return list(self.pages("tasks", "tasks", "total", **params))
+
+    def post_in_lots(self, path: str, items: Iterable[Any]) -> None:
+        for lot in lots((json.dumps(item, separators=(",", ":")) for item in items), len):
+            self.call("POST", path, content=f"[{','.join(lot)}]", headers={"Content-Type": "application/json"})
 
     def act(self, project: int, action: str, task_ids: Sequence[int]) -> None:
         if task_ids:

@@ -8,6 +8,7 @@ from pipeline.captures.decode import for_browser
 from pipeline.files import write_whole
 from pipeline.parallel import parallel_map
 from pipeline.records import Capture
+from pipeline.studio.client import lots
 from pipeline.studio.project import Project
 
 FOLDER = "photos"
@@ -47,8 +48,9 @@ def _upload(project: Project, source: Path, captures: Sequence[Capture]) -> dict
     missing = [capture for capture in captures if capture.id not in present]
     for start in range(0, len(missing), UPLOADS_A_REQUEST):
         photos = parallel_map(partial(_photo, source), missing[start : start + UPLOADS_A_REQUEST], "Preparing photos")
-        files = {name: (name, content) for name, content in photos}
-        project.client.call("POST", f"projects/{project.id}/import", params={"commit_to_project": False}, files=files)
+        for lot in lots(photos, lambda photo: len(photo[1])):
+            request = {"params": {"commit_to_project": False}, "files": {photo[0]: photo for photo in lot}}
+            project.client.call("POST", f"projects/{project.id}/import", **request)
     return _uploaded(project) if missing else present
 
 

@@ -129,11 +129,11 @@ def _queue(prelabels: Prelabels, sent: set[str]) -> list[Capture]:
 def _send(project: Project, prelabels: Prelabels, requests: Sequence[Request]) -> None:
     for chunk in chunks(requests, "Sending, in lots"):
         addresses = place_photos(project, prelabels.dataset.source, [request.capture for request in chunk])
-        tasks = [
+        tasks = (
             {
                 "data": request.data(addresses[request.capture.id]),
                 "predictions": prelabels.of(request.capture, request.round > 0),
             }
             for request in chunk
-        ]
-        project.client.call("POST", f"projects/{project.id}/import", json=tasks)
+        )
+        project.client.post_in_lots(f"projects/{project.id}/import", tasks)

@@ -53,9 +53,8 @@ def tidy(project: Project, prelabels: Prelabels) -> list[Task]:
                 stale.append((task["id"], capture, second_look))
     for chunk in chunks(stale, "Refreshing pre-labels, in lots"):
         project.client.act(project.id, "delete_tasks_predictions", [task_id for task_id, _, _ in chunk])
-        fresh = [{**p, "task": task_id} for task_id, capture, again in chunk for p in prelabels.of(capture, again)]
-        if fresh:
-            project.client.call("POST", f"projects/{project.id}/import/predictions", json=fresh)
+        fresh = ({**p, "task": task_id} for task_id, capture, again in chunk for p in prelabels.of(capture, again))
+        project.client.post_in_lots(f"projects/{project.id}/import/predictions", fresh)
     if stale:
         log.info(f"Refreshed the pre-labels of {counted(len(stale), 'waiting task')}.")
     return tasks

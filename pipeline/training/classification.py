@@ -19,6 +19,7 @@ BATCH = 16
 SMOOTHING = 0.1
 PROBE_STRENGTH = 0.01  # scikit-learn's C
 FOLDS = 5
+MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
 
 
 class Classification(Recipe):
@@ -62,11 +63,9 @@ class Classification(Recipe):
         return functional.cross_entropy(logits, targets, label_smoothing=SMOOTHING)
 
     def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:
-        examples = self.data.side("val")
-        logits, truth = (
-            self._outputs(network, examples, device, 0),
-            torch.tensor(self._class_ids(examples), device=device),
-        )
+        examples = self.data.side("val")[:MOST_CHECKED]
+        logits = self._outputs(network, examples, device, 0)
+        truth = torch.tensor(self._class_ids(examples), device=device)
         return {"loss": float(self.loss(logits, truth)), "accuracy": float((logits.argmax(1) == truth).float().mean())}
 
     def _batch_of(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

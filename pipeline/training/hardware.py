@@ -1,9 +1,10 @@
-"""The device to train on, and whether it has fast 16-bit arithmetic."""
+"""The device to train on, and the arithmetic that is fast on it."""
 
 import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
+from torch.amp import GradScaler
 
 
 def best_device() -> torch.device:
@@ -13,13 +14,19 @@ def best_device() -> torch.device:
     return torch.device("cuda")
 
 
-def has_bf16(device: torch.device) -> bool:
+def precision(device: torch.device) -> torch.dtype:
     """Emulated bf16 is slower than fp32, so only the real instructions count."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    return torch.bfloat16 if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else torch.float32
 
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device))
+    kind = precision(device)
+    return nullcontext() if kind == torch.float32 else torch.autocast(device.type, kind)
+
+
+def loss_scaler(device: torch.device) -> GradScaler:
+    """Small gradients vanish in fp16, which is all that older GPUs have. Elsewhere this does nothing."""
+    return GradScaler(device.type, enabled=precision(device) == torch.float16)

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from joblib import cpu_count
 from torch import Tensor, nn
+from torch.amp import GradScaler
 from torch.optim.swa_utils import update_bn
 from torch.utils.data import DataLoader, Dataset
 
@@ -19,7 +20,7 @@ from pipeline.errors import UserError
 from pipeline.files import write_whole
 from pipeline.progress import log
 from pipeline.training import processes
-from pipeline.training.hardware import mixed_precision
+from pipeline.training.hardware import loss_scaler, mixed_precision
 from pipeline.training.recipe import Recipe
 
 Report = Callable[[int, dict[str, float]], None]
@@ -44,7 +45,7 @@ def fit(
     network: nn.Module, recipe: Recipe, device: torch.device, checkpoint: Path, report: Report
 ) -> list[dict[str, float]]:
     """Leaves the best weights in `network`. `checkpoint` must be particular to this data, recipe and code."""
-    optimiser, steps = recipe.optimiser(network), recipe.steps
+    optimiser, scaler, steps = recipe.optimiser(network), loss_scaler(device), recipe.steps
     peaks = [group["lr"] for group in optimiser.param_groups]
     state = _resumed(checkpoint, network, optimiser, device)
     for step, figures in state["history"]:
@@ -60,7 +61,7 @@ def fit(
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                 group["lr"] = peak * recipe.pace(step)
             images, targets = (own.to(device, non_blocking=True) for own in batch)
-            state["losses"].append(take_step(stepping, recipe, optimiser, images, targets))
+            state["losses"].append(take_step(stepping, recipe, optimiser, scaler, images, targets))
             if step in checks:
                 report(step, _check(network, recipe, device, state, step))
             now = time.monotonic()
@@ -75,15 +76,22 @@ def fit(
 
 
 def take_step(
-    network: nn.Module, recipe: Recipe, optimiser: torch.optim.Optimizer, images: Tensor, targets: Tensor
+    network: nn.Module,
+    recipe: Recipe,
+    optimiser: torch.optim.Optimizer,
+    scaler: GradScaler,
+    images: Tensor,
+    targets: Tensor,
 ) -> Tensor:
     with mixed_precision(images.device):
         logits = network(images)[0]
     loss = recipe.loss(logits, targets)
     optimiser.zero_grad()
-    loss.backward()
+    scaler.scale(loss).backward()
+    scaler.unscale_(optimiser)
     nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-    optimiser.step()
+    scaler.step(optimiser)
+    scaler.update()
     return loss.detach()
 
 

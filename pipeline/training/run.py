@@ -17,7 +17,7 @@ from pipeline.progress import log
 from pipeline.study import TrainParams
 from pipeline.training import processes
 from pipeline.training.classification import Classification
-from pipeline.training.hardware import best_device, has_bf16
+from pipeline.training.hardware import best_device, precision
 from pipeline.training.loop import Report, fit
 from pipeline.training.published import PublishedClassification, PublishedSegmentation
 from pipeline.training.recipe import Recipe
@@ -67,7 +67,8 @@ def fresh_network(recipe: Recipe, device: torch.device) -> nn.Module:
 def _train_network(recipe: Recipe, file: Path, checkpoint: Path, report: Report) -> dict[str, Any]:
     device = best_device()
     network = fresh_network(recipe, device)
-    log.info(f"Training for {recipe.steps:,} steps on the {device.type}, in {'bf16' if has_bf16(device) else 'fp32'}.")
+    arithmetic = str(precision(device)).removeprefix("torch.")
+    log.info(f"Training for {recipe.steps:,} steps on the {device.type}, in {arithmetic}.")
     facts = recipe.prepare(network, device)
     facts["history"] = fit(network, recipe, device, checkpoint, report)
     facts["parameters"] = sum(weights.numel() for weights in network.parameters())

@@ -50,3 +50,12 @@ def test_real_copies_are_grouped_by_scene_exactly(shared, tmp_path):
 
 def test_real_beans_on_one_sheet_are_not_copies(shared, tmp_path):
     assert len(groups(shared / "data/beans", tmp_path)) == 75
+
+
+def test_two_photos_are_compared_once(tmp_path, monkeypatch):
+    image = tea.render(0, np.random.default_rng(0)).image
+    save(tmp_path / "a.png", image)
+    save(tmp_path / "b.jpg", image)
+    first = groups(tmp_path, tmp_path / ".c")
+    monkeypatch.setattr("pipeline.captures.copies.same_photo", None)
+    assert groups(tmp_path, tmp_path / ".c") == first == [["a.png", "b.jpg"]]

@@ -8,7 +8,7 @@ from pipeline.inference.predictor import Predictor
 from pipeline.inference.verdicts import choose_thresholds, defects_needed, upper_bound
 from pipeline.records import Capture, Label, Prediction
 from pipeline.study import LineParams
-from tests.support import noise
+from tests.support import edit_params, noise, run_stages, tray
 
 
 @pytest.mark.parametrize(("miss_rate", "needed"), [(0.05, 59), (0.01, 299)])
@@ -56,3 +56,11 @@ def test_a_dark_or_blank_frame_is_unfamiliar_whatever_the_network_sees(trained_o
     frame = (gain * (noise(711, (128, 96)) // 4 + 150) + lift).astype(np.uint8)
     found = Predictor(trained_once.root / "models/grade").predict(frame)
     assert found.familiar == familiar and (familiar or found.decision == "review")
+
+
+def test_nothing_passes_until_a_class_to_reject_is_named(trained, monkeypatch):
+    monkeypatch.setattr(Familiarity, "strangeness", lambda *_: 0)
+    edit_params(trained, "reject: [坏]", "reject: []")
+    run_stages(trained, "grade", "package")
+    found = Predictor(trained.root / "models/grade").predict(tray(711)[0])
+    assert (found.label.choice, found.familiar, found.decision) == ("坏", True, "review")

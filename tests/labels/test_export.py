@@ -75,7 +75,7 @@ def test_pycocotools_reads_our_coco(dataset, tmp_path):
 def test_an_export_never_mixes_with_other_files(dataset, tmp_path):
     with pytest.raises(UserError, match="is not empty"):
         export_dataset(dataset, "masks", tmp_path / "in")
-    with pytest.raises(UserError, match="masks or coco or yolo"):
+    with pytest.raises(UserError, match="coco or yolo or masks"):
         export_dataset(dataset, "folders", tmp_path / "out")
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pipeline.geometry import union
 from pipeline.labels import rules
 from pipeline.labels.agreement import describe_agreement, kappa
 from pipeline.labels.consensus import answer_issues, choose
@@ -46,11 +47,13 @@ def test_touching_means_within_two_pixels():
         ([SHELL, Region("cavity")], "an empty cavity region"),
         ([SHELL, box("shell", 40, 5, 2, 1)], "a shell region of only 2 pixels"),
         ([SHELL, box("shell", 1, 0, 20, 20)], "one shell is drawn twice"),
+        ([union("shell", [SHELL, box("shell", 40, 10, 20, 20)])], "one shell looks like several"),
+        ([union("shell", [SHELL, box("shell", 23, 0, 20, 20)])], None),
         ([SHELL, CAVITY], None),
     ],
 )
-def test_broken_label_rules_are_named(regions, reason):
-    found = rules.broken_rules("a", label(*regions), ARECA, {"shell": 400, "cavity": 100})
+def test_broken_label_rules_are_named(regions, reason, tmp_path):
+    found = rules.broken_rules({"a": label(*regions)}, ARECA, tmp_path)
     assert [issue.reason for issue in found] == ([reason] if reason else [])
 
 

@@ -237,3 +237,13 @@ def test_the_server_is_private_and_so_are_its_secrets(server):
     for secret in (server.login.password, server.login.token):
         assert secret not in server.output + (home.folder / "server.log").read_text()
         run(server.workspace.root, "git", "grep", "--untracked", "-F", "-e", secret, ok=False)
+
+
+def test_photos_and_pre_labels_too_large_for_one_request_go_in_several(remote, trained, tmp_path, monkeypatch):
+    study = add(trained, "nuts", write_trays(tmp_path / "in", range(400, 403), labelled=False)).study
+    paths, send = [], Client._send
+    monkeypatch.setattr("pipeline.studio.client.MOST_BYTES_A_REQUEST", 100)
+    monkeypatch.setattr(Client, "_send", lambda *given, **more: paths.append(given[2]) or send(*given, **more))
+    push(trained, study)
+    assert sum(path.endswith("/import") for path in paths) == 3 + 3
+    assert len({task["data"]["image"] for task in remote.tasks(trained, "nuts")}) == 3

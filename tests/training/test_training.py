@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -6,7 +8,7 @@ from pipeline.annotations import Pulled, write_pulled
 from pipeline.augment import write_training_set
 from pipeline.records import Answer, Label
 from pipeline.study import TrainParams
-from pipeline.training import loop
+from pipeline.training import hardware, loop
 from pipeline.training.networks.encoder import Encoder
 from pipeline.training.run import recipe_for
 from pipeline.training_set import TrainingSet
@@ -110,3 +112,11 @@ def test_the_working_size_keeps_the_smallest_objects_of_a_large_frame():
     regions = [box("nut", 400 * n, 0, 300, 300) for n in range(9)] + [box("nut", 0, 2000, 24, 24)]
     assert augment.working_size([Label((4032, 3024), tuple(regions[:9]))] * 5, study()) == 448
     assert augment.working_size([Label((4032, 3024), tuple(regions))] * 5, study()) == 2048
+
+
+def test_small_gradients_survive_the_fp16_of_older_gpus(monkeypatch):
+    monkeypatch.setattr(hardware, "precision", lambda _: torch.float16)
+    network, recipe = torch.nn.Linear(1, 1), SimpleNamespace(loss=lambda logits, _: 1e-9 * logits.float().sum())
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+    loop.take_step(network, recipe, optimiser, hardware.loss_scaler(CPU), torch.ones(1, 1), None)
+    assert float(network.weight.grad) == pytest.approx(1e-9, rel=0.01, abs=0)

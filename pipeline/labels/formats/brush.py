@@ -51,13 +51,19 @@ def _opaque_edges(rle: list[int], size: Size) -> list[int]:
         while offset < total:
             start = at + 3 + widths[bits[at + 1 : at + 3]]
             length = int(bits[at + 3 : start], 2) + 1
-            at = start + (8 if bits[at] == "1" else 8 * length)
-            for step, first_bit in enumerate(bits[start:at:8]):
-                if first_bit != state:
-                    edges.append(offset + step)
-                    state = first_bit
+            if bits[at] == "1":  # one byte, repeated
+                at = start + 8
+                if bits[start] != state:
+                    edges.append(offset)
+                    state = bits[start]
+            else:
+                at = start + 8 * length
+                for step, first_bit in enumerate(bits[start:at:8]):
+                    if first_bit != state:
+                        edges.append(offset + step)
+                        state = first_bit
             offset += length
-    except (KeyError, ValueError):
+    except (LookupError, ValueError):
         at = len(bits) + 1
     if at > len(bits):
         raise ValueError("its brush strokes are cut short")

@@ -1,5 +1,6 @@
 """What every network is built from."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch import Tensor, nn
 
 from pipeline.errors import UserError
 from pipeline.study import Schema
+
+logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier's weights, which an encoder never uses
 
 
 @dataclass(frozen=True)

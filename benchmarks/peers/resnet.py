@@ -1,0 +1,56 @@
+"""Fine-tuning timm's ResNet-50, channels-last."""
+
+from collections.abc import Iterator
+
+import albumentations as A
+import cv2
+import numpy as np
+import timm
+import torch
+
+from pipeline.dataset import Dataset
+
+SIDE, BATCH, RATE = 224, 16, 5e-4
+
+
+def network(classes: int) -> torch.nn.Module:
+    net = timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=classes)
+    return net.to(memory_format=torch.channels_last)
+
+
+def pairs(dataset: Dataset, side: str) -> list[tuple[np.ndarray, int]]:
+    return [
+        (
+            cv2.resize(
+                cv2.imread(dataset.file(capture), cv2.IMREAD_COLOR_RGB), (SIDE, SIDE), None, 0, 0, cv2.INTER_AREA
+            ),
+            dataset.study.classes.index(label.choice),
+        )
+        for capture, label in dataset.labelled(side)
+    ]
+
+
+def train(net: torch.nn.Module, data: list, steps: int, bf16: bool) -> Iterator[int]:
+    rng, augment = np.random.default_rng(0), A.Compose([A.D4(), A.Normalize()], seed=0)
+    optimiser = torch.optim.AdamW(net.parameters(), RATE)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    for step in range(1, steps + 1):
+        chosen = [data[index] for index in rng.integers(len(data), size=BATCH)]
+        logits = _logits(net.train(), [augment(image=image)["image"] for image, _ in chosen], bf16)
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(logits, torch.tensor([own for _, own in chosen])).backward()
+        optimiser.step()
+        schedule.step()
+        yield step
+
+
+@torch.no_grad()
+def accuracy(net: torch.nn.Module, dataset: Dataset, side: str) -> float:
+    data, normalise = pairs(dataset, side), A.Normalize()
+    called = [int(_logits(net.eval(), [normalise(image=image)["image"]], True).argmax()) for image, _ in data]
+    return float(np.mean(np.array(called) == [own for _, own in data]))
+
+
+def _logits(net: torch.nn.Module, images: list[np.ndarray], bf16: bool) -> torch.Tensor:
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        return net(torch.tensor(np.stack(images)).permute(0, 3, 1, 2)).float()
