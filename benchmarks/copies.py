@@ -43,7 +43,9 @@ if __name__ == "__main__":
     started = time.perf_counter()
     catalog = read_catalog({"": folder}, work / "cache")
     ours, paths = time.perf_counter() - started, {capture.id: capture.path for capture in catalog.captures}
-    head("finder", "seconds", "times ours", f"of {PLANTED} upright copies", f"of {PLANTED} turned", "wrongly joined")
+    head(
+        "finder", "seconds", "times ours", f"of {PLANTED} upright copies", f"of {PLANTED} turned", "other photos joined"
+    )
     row("ours", round(ours), "", *found([paths[own] for own in ids] for ids in catalog.copies))
     started, lab = time.perf_counter(), Imagelab(str(folder), verbose=False)
     lab.find_issues({"near_duplicates": {}}, n_jobs=os.cpu_count(), verbose=False)

@@ -34,5 +34,6 @@ if __name__ == "__main__":
     row("`packhouse --help`", f"{usual(workspace, 'packhouse', '--help'):.2f}", "")
     row("`packhouse status`", f"{usual(workspace, 'packhouse', 'status'):.2f}", "")
     create_workspace(workspace.root, remote=str(work / "samples" / ".packhouse" / "remote"))
+    row("the same, with data still to be pushed", f"{usual(workspace, 'packhouse', 'status'):.2f}", "")
     run(workspace, "dvc", "push")
-    row("`packhouse status`, with a remote", f"{usual(workspace, 'packhouse', 'status'):.2f}", "")
+    row("the same, with all pushed", f"{usual(workspace, 'packhouse', 'status'):.2f}", "")

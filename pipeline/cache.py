@@ -1,9 +1,9 @@
 """Results kept by content and code, since DVC reruns a stage whole. Deleting the cache changes nothing."""
 
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ from pipeline.errors import UserError
 from pipeline.parallel import parallel_map
 
 T = TypeVar("T")
-RESULTS_A_COMMIT = 100
+SECONDS_A_COMMIT = 2
 
 
 class Cache:
@@ -29,7 +29,7 @@ class Cache:
             known = {key for (key,) in database.execute("SELECT key FROM results")}
             missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
             results = zip(missing, parallel_map(work, list(missing.values()), doing), strict=True)
-            while some := list(islice(results, RESULTS_A_COMMIT)):  # no lock is held while they are worked out
+            while some := list(_for_a_while(results)):  # no lock is held while they are worked out
                 with database:
                     database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", some)
             for key in keys:
@@ -46,3 +46,11 @@ class Cache:
                 yield database
         except sqlite3.Error as error:
             raise UserError(f"The cache {self.file} failed ({error}). Free some disk space, or delete it.") from error
+
+
+def _for_a_while(items: Iterator[T]) -> Iterator[T]:
+    until = time.monotonic() + SECONDS_A_COMMIT
+    for item in items:
+        yield item
+        if time.monotonic() > until:
+            return

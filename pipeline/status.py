@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from pipeline.errors import UserError
+from pipeline.files import digest, file_digest, write_whole
 from pipeline.names import counted
 from pipeline.studio.home import URL_VARIABLE, Home
 from pipeline.study import Study
@@ -76,27 +77,37 @@ def _next_step(workspace: Workspace, study: Study, now: Summary, is_built: bool)
 
 
 def _unsaved(workspace: Workspace) -> Iterator[str]:
-    def output(*command: str, timeout: int | None = None) -> str:
-        done = subprocess.run(
-            command, cwd=workspace.root, capture_output=True, stdin=subprocess.DEVNULL, timeout=timeout
-        )
-        return done.stdout.decode(errors="replace")
-
-    branch, *changes = output("git", "status", "--porcelain", "--branch").splitlines() or [""]
+    branch, *changes = _output(workspace, "git", "status", "--porcelain", "--branch").splitlines() or [""]
     if changes:
         yield f"Not committed: {counted(len(changes), 'change')}. `git add -A` and `git commit` keep this state."
     if "[ahead" in branch:
         yield "Not pushed: commits. `git push` sends them."
-    configs = [workspace.root / ".dvc" / name for name in ("config", "config.local")]
-    if not any(file.is_file() and b"remote" in file.read_bytes() for file in configs):
+    yield from _unpushed_data(workspace)
+
+
+def _unpushed_data(workspace: Workspace) -> Iterator[str]:
+    """DVC takes a second or more to ask its remote, so it is not asked again about a state that was all there."""
+    configs = [file for name in ("config", "config.local") if (file := workspace.root / ".dvc" / name).is_file()]
+    if not any(b"remote" in file.read_bytes() for file in configs):
         yield "Not pushed: captures and models are on this machine alone. Name a store: `dvc remote add -d NAME URL`"
         return
+    listed = _output(workspace, "git", "ls-files", "-zco", "--exclude-standard", "*.dvc").split("\0")
+    files = [*configs, *(workspace.root / name for name in ["dvc.lock", *sorted(listed)])]
+    state, pushed = digest(" ".join(file_digest(file) for file in files if file.is_file())), workspace.cache / "pushed"
+    if pushed.is_file() and pushed.read_text() == state:
+        return
     try:
-        states = json.loads(
-            output(sys.executable, "-m", "dvc", "status", "--cloud", "--json", timeout=SECONDS_FOR_THE_REMOTE)
-        )
+        states = json.loads(_output(workspace, sys.executable, "-m", "dvc", "status", "--cloud", "--json"))
     except (subprocess.TimeoutExpired, ValueError):
         yield "The DVC remote did not answer, so what has been pushed is not known."
         return
-    if unpushed := sum(state == "new" for state in states.values()):
+    if unpushed := sum(own == "new" for own in states.values()):
         yield f"Not pushed: {counted(unpushed, 'file')} of data and models. `dvc push` sends them."
+    elif not states:
+        write_whole(pushed, state)
+
+
+def _output(workspace: Workspace, *command: str) -> str:
+    timeout = SECONDS_FOR_THE_REMOTE if command[0] != "git" else None
+    done = subprocess.run(command, cwd=workspace.root, capture_output=True, stdin=subprocess.DEVNULL, timeout=timeout)
+    return done.stdout.decode(errors="replace")

@@ -104,10 +104,12 @@ def test_a_clone_trains_nothing_and_history_comes_back(trained, tmp_path):
     assert "`dvc pull`" in run(clone.root, "packhouse", "status")
     run(clone.root, "dvc", "pull")
     assert state(clone) == state(trained) and repro(clone) == set()
+    assert "Not " not in run(clone.root, "packhouse", "status")
 
     add(clone, "nuts", write_trays(tmp_path / "more", range(60, 70)))
     assert "train@nuts" in repro(clone)
-    assert "newest batch, 002-more" in run(clone.root, "packhouse", "status")
+    status = run(clone.root, "packhouse", "status")
+    assert "newest batch, 002-more" in status and "`dvc push`" in status
     assert "on 6 test captures" in run(clone.root, "packhouse", "diff", "nuts", "HEAD")
     commit(clone)
     assert state(clone) != state(trained)

@@ -17,6 +17,7 @@ from pipeline.records import Size
 
 MOST_PIXELS = 210_000_000
 MOST_BYTES = 1 << 30
+READ_AT_ONCE = 1 << 20  # bytes. After each block, a decoding thread waits its turn for the GIL
 FAITHFUL = 95  # JPEG quality
 FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "HEIF"]
 UPRIGHT = {
@@ -49,6 +50,7 @@ def opened(source: Path | bytes) -> Iterator[Image.Image]:
             image = Image.open(file, formats=FORMATS)
             if image.width * image.height > MOST_PIXELS:
                 raise UnreadableError(source, f"more than the limit of {MOST_PIXELS:,} pixels")
+            image.decodermaxblock = READ_AT_ONCE
             yield image
         except UnidentifiedImageError as error:
             raise UnreadableError(source, "not a JPEG, PNG, BMP, TIFF, WebP or HEIC image") from error

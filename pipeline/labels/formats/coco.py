@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from pipeline.labels.batch import Batch, Found
 from pipeline.labels.export import Export
 from pipeline.labels.legend import class_name
 from pipeline.labels.objects import separate_regions
+from pipeline.parallel import parallel_map
 from pipeline.records import Answer, Capture, Label, Region, Size
 
 BOXES_ARE_NOT_MASKS = "it has a box and no outline, and boxes alone are not masks. Export with segmentation"
@@ -47,19 +49,30 @@ def write(export: Export, out: Path) -> Iterator[str]:
     classes = export.schema.classes
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for image_id, (capture, label) in enumerate(export.labelled, 1):
-        export.copy_photo(capture, out / "images" / capture.path)
+    written = zip(
+        export.labelled, parallel_map(partial(_write_one, export, out), export.labelled, "Writing"), strict=True
+    )
+    for image_id, ((capture, label), own) in enumerate(written, 1):
         images.append({"id": image_id, "file_name": capture.path, "width": label.size[0], "height": label.size[1]})
-        for region in separate_regions(label, export.schema):
-            encoded = coco.encode(np.asfortranarray(region.in_frame(label.size)))
-            rle = {"size": encoded["size"], "counts": encoded["counts"].decode()}
-            place = {"id": len(annotations) + 1, "image_id": image_id, "category_id": classes.index(region.name) + 1}
-            annotations.append({**place, "segmentation": rle, "bbox": region.box, "area": region.area, "iscrowd": 0})
+        annotations += [{"id": number, "image_id": image_id, **a} for number, a in enumerate(own, len(annotations) + 1)]
     categories = [{"id": index, "name": name} for index, name in enumerate(classes, 1)]
     document = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
     write_whole(out / "annotations.json", json.dumps(document))
     export.write_sheet(out, lambda capture: f"images/{capture.path}")
     yield from export.ignored_pixels_lost("COCO")
+
+
+def _write_one(export: Export, out: Path, pair: tuple[Capture, Label]) -> list[dict[str, Any]]:
+    capture, label = pair
+    export.copy_photo(capture, out / "images" / capture.path)
+    frame, annotations = np.zeros(label.size[::-1], np.uint8, order="F"), []
+    for region in separate_regions(label, export.schema):
+        frame[region.window] = region.mask
+        rle = {"size": frame.shape, "counts": coco.encode(frame)["counts"].decode()}
+        frame[region.window] = 0
+        shape = {"segmentation": rle, "bbox": region.box, "area": region.area, "iscrowd": 0}
+        annotations.append({"category_id": export.schema.class_id(region.name), **shape})
+    return annotations
 
 
 def _label(

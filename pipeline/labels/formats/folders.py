@@ -9,6 +9,7 @@ from pipeline.captures.scan import SPLIT_NAMES
 from pipeline.labels.batch import Batch, Found
 from pipeline.labels.export import Export
 from pipeline.names import plain
+from pipeline.parallel import parallel_map
 from pipeline.records import Answer, Capture, Label
 
 NOT_CLASSES = ROLE_FOLDERS | SPLIT_NAMES.keys() | {"unlabelled", "unlabeled", "captures"}
@@ -51,8 +52,7 @@ def write(export: Export, out: Path) -> Iterator[str]:
     def place(capture: Capture) -> str:
         return f"{NOT_IN_FILE_NAMES.sub('_', choices[capture.path])}/{capture.path}"
 
-    for capture, _ in export.labelled:
-        export.copy_photo(capture, out / place(capture))
+    list(parallel_map(lambda pair: export.copy_photo(pair[0], out / place(pair[0])), export.labelled, "Writing"))
     export.write_sheet(out, place)
     for name in filter(NOT_IN_FILE_NAMES.search, export.schema.classes):
         yield f'"{name}" cannot name a folder as it is; captures.csv has it in full.'

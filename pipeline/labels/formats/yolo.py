@@ -15,6 +15,7 @@ from pipeline.labels.export import Export
 from pipeline.labels.formats.coco import BOXES_ARE_NOT_MASKS
 from pipeline.labels.legend import LEGEND_FILES, Legend
 from pipeline.labels.objects import separate_regions
+from pipeline.parallel import parallel_map
 from pipeline.records import Answer, Capture, Label, Region, Size
 
 
@@ -39,10 +40,13 @@ def write(export: Export, out: Path) -> Iterator[str]:
         clash = stems[capture.path.rpartition(".")[0]] > 1  # a.jpg and a.png would share a.txt
         return f"{export.sides[capture.path]}/{path}{path.suffix if clash else ''}"
 
-    for capture, label in export.labelled:
+    def write_one(pair: tuple[Capture, Label]) -> None:
+        capture, label = pair
         export.copy_photo(capture, out / "images" / place(capture))
         lines = [_line(region, export, label.size) for region in separate_regions(label, export.schema)]
         write_whole((out / "labels" / place(capture)).with_suffix(".txt"), "".join(lines))
+
+    list(parallel_map(write_one, export.labelled, "Writing"))
     folders = "".join(f"{side}: images/{side}\n" for side in sorted(set(export.sides.values())))
     names = "".join(
         f"  {index}: {json.dumps(c, ensure_ascii=False)}\n" for index, c in enumerate(export.schema.classes)
@@ -79,5 +83,5 @@ def _line(region: Region, export: Export, size: Size) -> str:
     first, *others = geometry.outlines(region)
     # Each further ring is reached from the first point and left the same way, which fills no pixel.
     path = np.concatenate([first, *(np.concatenate([first[:1], ring, ring[:1]]) for ring in others)])
-    points = " ".join(f"{value:.6f}" for value in (path / size).ravel())
+    points = " ".join(map("{:.6f}".format, (path / size).ravel().tolist()))
     return f"{export.schema.classes.index(region.name)} {points}\n"
