@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -83,5 +84,11 @@ def _line(region: Region, export: Export, size: Size) -> str:
     first, *others = geometry.outlines(region)
     # Each further ring is reached from the first point and left the same way, which fills no pixel.
     path = np.concatenate([first, *(np.concatenate([first[:1], ring, ring[:1]]) for ring in others)])
-    points = " ".join(map("{:.6f}".format, (path / size).ravel().tolist()))
-    return f"{export.schema.classes.index(region.name)} {points}\n"
+    points = "".join(np.column_stack([_shares(side)[own] for side, own in zip(size, path.T, strict=True)]).ravel())
+    return f"{export.schema.classes.index(region.name)}{points}\n"
+
+
+@lru_cache(maxsize=16)
+def _shares(side: int) -> np.ndarray:
+    """The text of every pixel edge along a side, as formatting each point anew is half of an export."""
+    return np.array([f" {edge / side:.6f}" for edge in range(side + 1)], object)
