@@ -18,6 +18,7 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt uv
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+	@echo "Installing about 7 GB, most of it torch, and compiling it. That takes a few minutes, once."
 	"$(BIN)/uv" pip install --python "$(BIN)/python" --compile-bytecode --constraint constraints.txt --editable ".[dev]"
 	touch $@

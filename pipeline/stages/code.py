@@ -10,7 +10,9 @@ from pipeline.workspace import Workspace
 def run(workspace: Workspace, _: str) -> None:
     if is_outdated(workspace):
         log.info(OUTDATED)
-    for name in filter(is_study_name, workspace.study_names()):  # DVC wants every dependency to exist
-        (workspace.root / "annotations" / name / "names").mkdir(parents=True, exist_ok=True)
+    for name in filter(is_study_name, workspace.study_names()):
+        # DVC wants every dependency to exist, and warns of an empty one. A study that `add` made has its names.
+        if not any((names := workspace.root / "annotations" / name / "names").glob("*")):
+            write_whole(names / ".keep", "")
     for stage in STAGES:
         write_whole(workspace.root / "build" / ".code" / stage, code_hash(f"pipeline.stages.{stage}"))
