@@ -39,7 +39,7 @@ def installed_python() -> Path:
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     with FileLock(f"{folder}.lock"):
         if not ((folder / "complete").exists() and python.exists()):
-            log.info(f"Installing Label Studio {VERSION} in {folder}. This happens once.")
+            log.info(f"Installing Label Studio {VERSION} in {folder}. That takes a minute, once.")
             _uv("venv", "--clear", "--python", sys.executable, str(folder))
             _uv("pip", "install", "--compile-bytecode", "--python", str(python), f"label-studio=={VERSION}")
             (folder / "complete").touch()
