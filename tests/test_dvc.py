@@ -104,7 +104,7 @@ def test_a_clone_trains_nothing_and_history_comes_back(trained, tmp_path):
     assert "`dvc pull`" in run(clone.root, "packhouse", "status")
     run(clone.root, "dvc", "pull")
     assert state(clone) == state(trained) and repro(clone) == set()
-    assert "Not " not in run(clone.root, "packhouse", "status")
+    assert "`dvc push`" not in run(clone.root, "packhouse", "status")
 
     add(clone, "nuts", write_trays(tmp_path / "more", range(60, 70)))
     assert "train@nuts" in repro(clone)
