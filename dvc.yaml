@@ -1,6 +1,7 @@
 # Written by `packhouse init`, which also refreshes it. Settings belong in params.yaml.
 stages:
   # DVC follows no imports, so this notes a hash of each stage's code for that stage to depend on.
+  # `train` and `package` follow the version of their recipe instead, which `check` puts among their params.
   code:
     cmd: packhouse stage code
     always_changed: true
@@ -87,7 +88,6 @@ stages:
     do:
       cmd: packhouse stage train ${key}
       deps:
-        - build/.code/train
         - build/${key}/params/train.json
         - build/${key}/augmented
       outs:
@@ -100,7 +100,6 @@ stages:
     do:
       cmd: packhouse stage package ${key}
       deps:
-        - build/.code/package
         - build/${key}/params/package.json
         - build/${key}/captures.json
         - build/${key}/split.json

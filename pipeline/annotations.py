@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pipeline import storage
 from pipeline.errors import UserError
-from pipeline.files import FORMAT, read_document, write_document, write_whole
+from pipeline.files import write_whole
 from pipeline.records import Answer
 from pipeline.splits import Rank
 
@@ -33,31 +34,32 @@ class Pulled:
 def read_ranks(*folders: Path) -> dict[str, Rank]:
     ranks: dict[str, Rank] = {}
     for file in (file for folder in folders for file in sorted((folder / "ranks").glob("*.json"))):
-        for capture_id, (value, pin) in read_document(file)["ranks"].items():
+        for capture_id, (value, pin) in storage.RANKS.read(file)["ranks"].items():
             ranks.setdefault(capture_id, Rank(value, pin))
     return ranks
 
 
 def write_ranks(folder: Path, batch: str, ranks: Mapping[str, Rank]) -> None:
     lines = [f'  "{capture_id}": {json.dumps([rank.value, rank.pin])}' for capture_id, rank in sorted(ranks.items())]
-    write_whole(folder / "ranks" / f"{batch}.json", f'{{"format": {FORMAT}, "ranks": {{\n{_rows(lines)}\n}}}}\n')
+    text = f'{{"format": {storage.RANKS.version}, "ranks": {{\n{_rows(lines)}\n}}}}\n'
+    write_whole(folder / "ranks" / f"{batch}.json", text)
 
 
 def read_names(folder: Path) -> dict[str, dict[str, str]]:
     """By batch: the digest of each file that it came with, by path."""
-    return {file.stem: read_document(file)["files"] for file in sorted((folder / NAMES).glob("*.json"))}
+    return {file.stem: storage.NAMES.read(file)["files"] for file in sorted((folder / NAMES).glob("*.json"))}
 
 
 def write_names(folder: Path, batch: str, files: Mapping[str, str]) -> None:
-    write_document(folder / NAMES / f"{batch}.json", {"files": files}, indent=1)
+    storage.NAMES.write(folder / NAMES / f"{batch}.json", {"files": files}, indent=1)
 
 
 def read_exclusions(folder: Path) -> dict[str, dict[str, str]]:
-    return {file.stem: read_document(file) for file in sorted((folder / "excluded").glob("*.json"))}
+    return {file.stem: storage.EXCLUSION.read(file) for file in sorted((folder / "excluded").glob("*.json"))}
 
 
 def write_exclusion(folder: Path, capture_id: str, path: str, reason: str) -> None:
-    write_document(folder / "excluded" / f"{capture_id}.json", {"path": path, "reason": reason}, indent=1)
+    storage.EXCLUSION.write(folder / "excluded" / f"{capture_id}.json", {"path": path, "reason": reason}, indent=1)
 
 
 def read_all_pulled(folder: Path) -> dict[str, Pulled]:
@@ -74,13 +76,14 @@ def write_pulled(folder: Path, capture_id: str, pulled: Pulled) -> None:
     if not pulled.answers and not pulled.changed_after_scoring:
         file.unlink(missing_ok=True)
         return
-    header = _json({"format": FORMAT, "path": pulled.path, "changed_after_scoring": pulled.changed_after_scoring})
+    facts = {"path": pulled.path, "changed_after_scoring": pulled.changed_after_scoring}
+    header = _json({"format": storage.PULLED.version, **facts})
     answers = [_answer_text(answer) for answer in sorted(pulled.answers, key=lambda answer: answer.source)]
     write_whole(file, f'{header[:-1]}, "answers": [\n{_rows(answers)}\n]}}\n')
 
 
 def _read_pulled(file: Path) -> Pulled:
-    data = read_document(file)
+    data = storage.PULLED.read(file)
     try:
         return Pulled(
             data["path"], [Answer.from_json(answer) for answer in data["answers"]], data["changed_after_scoring"]

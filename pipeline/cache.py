@@ -5,13 +5,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from pipeline.code_hash import code_hash
 from pipeline.errors import UserError
 from pipeline.parallel import parallel_map
 
-T = TypeVar("T")
 SECONDS_A_COMMIT = 2
 
 
@@ -23,7 +21,9 @@ class Cache:
         for outdated in set(folder.glob(f"{module}-*.sqlite")) - {self.file}:
             outdated.unlink(missing_ok=True)
 
-    def map(self, work: Callable[[T], bytes], items: Sequence[T], keys: Sequence[str], doing: str) -> Iterator[bytes]:
+    def map[T](
+        self, work: Callable[[T], bytes], items: Sequence[T], keys: Sequence[str], doing: str
+    ) -> Iterator[bytes]:
         """`work` on each item, in order. A key must cover everything that the item's result depends on."""
         with self._opened() as database:
             known = {key for (key,) in database.execute("SELECT key FROM results")}
@@ -48,7 +48,7 @@ class Cache:
             raise UserError(f"The cache {self.file} failed ({error}). Free some disk space, or delete it.") from error
 
 
-def _for_a_while(items: Iterator[T]) -> Iterator[T]:
+def _for_a_while[T](items: Iterator[T]) -> Iterator[T]:
     until = time.monotonic() + SECONDS_A_COMMIT
     for item in items:
         yield item

@@ -1,16 +1,13 @@
-"""Whole-or-nothing writes, versioned documents, and text as people save it."""
+"""Whole-or-nothing writes, digests, and text as people save it."""
 
 import hashlib
-import json
 import math
 import os
 import uuid
 from pathlib import Path
-from typing import Any
 
 from pipeline.errors import UserError
 
-FORMAT = 1
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
 
@@ -24,21 +21,6 @@ def write_whole(path: Path, content: bytes | str, mode: int = 0o666) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def write_document(path: Path, content: dict[str, Any], indent: int | None = None, mode: int = 0o666) -> None:
-    write_whole(path, json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=indent) + "\n", mode)
-
-
-def read_document(path: Path) -> dict[str, Any]:
-    try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-        version = int(content.pop("format"))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(f"{path} is damaged ({error}). Finish its merge, or restore it with git or DVC.") from error
-    if version > FORMAT:
-        raise UserError(f"{path} has format {version}; this Packhouse reads up to {FORMAT}. Upgrade Packhouse.")
-    return content
 
 
 def read_text(path: Path) -> str:

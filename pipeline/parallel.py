@@ -5,36 +5,34 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
 
 from pipeline.errors import UserError
 from pipeline.progress import track
 
-T = TypeVar("T")
-R = TypeVar("R")
 CLUSTER = "PACKHOUSE_CLUSTER"
 MOST_WORKERS = 8  # each may hold a few 12 MP frames
 MOST_ITEMS_A_TASK = 16
 SECONDS_TO_CONNECT = 30
 
 
-def parallel_map(work: Callable[[T], R], items: Sequence[T], doing: str) -> Iterator[R]:
+def parallel_map[T, R](work: Callable[[T], R], items: Sequence[T], doing: str) -> Iterator[R]:
     """Results in order, as they come. Paths must be absolute, and `work` must change nothing in memory."""
     address = os.environ.get(CLUSTER)
     results = _on_cluster(address, work, items) if address and len(items) > 1 else _on_threads(work, items)
     return track(chain.from_iterable(results), len(items), doing)
 
 
-def _on_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[list[R]]:
+def _on_threads[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[list[R]]:
     """Threads are enough, as decoding and array work release the GIL."""
     workers = max(1, min(cpu_count(), MOST_WORKERS, len(items)))
     tasks = (delayed(_each)(work, chunk) for chunk in _chunks(items, workers))
     return iter(Parallel(n_jobs=workers, prefer="threads", return_as="generator")(tasks))
 
 
-def _on_cluster(address: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[list[R]]:
+def _on_cluster[T, R](address: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[list[R]]:
     client = _client(address)
     workers, running = sum(client.nthreads().values()), deque[Any]()
     sent = client.scatter(work, broadcast=True, hash=False)  # once, as it may hold a whole study
@@ -60,10 +58,10 @@ def _client(address: str) -> Any:
     return client
 
 
-def _chunks(items: Sequence[T], workers: int) -> Iterator[Sequence[T]]:
+def _chunks[T](items: Sequence[T], workers: int) -> Iterator[Sequence[T]]:
     step = max(1, min(MOST_ITEMS_A_TASK, len(items) // (4 * workers)))
     return (items[start : start + step] for start in range(0, len(items), step))
 
 
-def _each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def _each[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return [work(item) for item in items]

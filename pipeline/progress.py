@@ -3,15 +3,13 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
-T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 5
 
 log = logging.getLogger("packhouse")
 
 
-def track(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
+def track[T](items: Iterable[T], total: int, doing: str) -> Iterator[T]:
     """Quick work stays silent, and slow work never does."""
     said = time.monotonic()
     for done, item in enumerate(items, 1):

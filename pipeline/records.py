@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco
 
-Size = tuple[int, int]
-Box = tuple[int, int, int, int]  # x, y, width, height
+type Size = tuple[int, int]
+type Box = tuple[int, int, int, int]  # x, y, width, height
 
 IGNORED = 255  # in a class mask: neither trained on nor scored
 MOST_PIXELS_REMEMBERED = 1 << 17

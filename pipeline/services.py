@@ -6,25 +6,15 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pipeline.errors import UserError
 from pipeline.progress import log
 
 LOOPBACK = "127.0.0.1"
-SECONDS_TO_STOP = 20
 SECONDS_BETWEEN_LINES = 15
-
-
-def programs_folder() -> Path:
-    """Where the servers are installed, once for all of a user's workspaces."""
-    from platformdirs import user_cache_path
-
-    folder = user_cache_path("packhouse", appauthor=False)
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def claim_port(port: int = 0, host: str = LOOPBACK) -> int:
@@ -53,16 +43,18 @@ def running(
     name: str,
     command: Sequence[str],
     log_file: Path,
-    is_up: Callable[[], bool],
+    address: str,
     settings: Mapping[str, str] | None = None,
+    seconds_to_stop: float = 20,
 ) -> Iterator[subprocess.Popen[bytes]]:
+    """The server's process, once `address` answers."""
     with log_file.open("wb") as output:
         process = subprocess.Popen(
             command, env={**os.environ, **(settings or {})}, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
     try:
         said = time.monotonic()
-        while not is_up():
+        while not _answers(address):
             if process.poll() is not None:
                 raise UserError(f"{name} stopped as it started. The reason is at the end of {log_file}.")
             if time.monotonic() - said > SECONDS_BETWEEN_LINES:
@@ -72,10 +64,19 @@ def running(
         yield process
     finally:
         process.terminate()
-        try:
-            process.wait(SECONDS_TO_STOP)
-        except subprocess.TimeoutExpired:
-            process.kill()
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            process.wait(seconds_to_stop)
+        process.kill()
+        process.wait()
+
+
+def _answers(address: str) -> bool:
+    import httpx
+
+    try:
+        return httpx.get(address, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
 
 
 def stop_on_signals() -> None:

@@ -13,9 +13,10 @@ from typing import Self
 
 import numpy as np
 
+from pipeline import storage
 from pipeline.captures.catalog import Catalog
 from pipeline.captures.copies import linked_sets
-from pipeline.files import digest, read_document, write_document
+from pipeline.files import digest
 from pipeline.names import group_in_name
 from pipeline.records import Capture
 from pipeline.study import SplitParams
@@ -42,11 +43,11 @@ class Split:
     groups_given: bool
 
     def save(self, file: Path) -> None:
-        write_document(file, asdict(self))
+        storage.SPLIT.write(file, asdict(self))
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        return cls(**read_document(file))
+        return cls(**storage.SPLIT.read(file))
 
 
 def stated_group(capture: Capture, pattern: str | None) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pipeline.errors import UserError
 from pipeline.files import digest, file_digest, write_whole
 from pipeline.names import counted
+from pipeline.recipe_versions import pending_change
 from pipeline.studio.home import URL_VARIABLE, Home
 from pipeline.study import Study
 from pipeline.summary import Summary, inputs_digest, score_text
@@ -55,7 +56,9 @@ def _study_lines(workspace: Workspace, study: Study) -> Iterator[str]:
     )
     for taken_on, score in built.scores.items() if built else ():
         yield f"{score_text(score)} {taken_on}" + ("" if now is built else ", before the latest changes")
-    yield f"Next: {_next_step(workspace, study, now, is_built=now is built)}"
+    if change := pending_change(workspace.model(study)):
+        yield change
+    yield f"Next: {_next_step(workspace, study, now, is_built=now is built and not change)}"
 
 
 def _next_step(workspace: Workspace, study: Study, now: Summary, is_built: bool) -> str:
@@ -98,7 +101,7 @@ def _unpushed_data(workspace: Workspace) -> Iterator[str]:
         return
     try:
         states = json.loads(_output(workspace, sys.executable, "-m", "dvc", "status", "--cloud", "--json"))
-    except (subprocess.TimeoutExpired, ValueError):
+    except subprocess.TimeoutExpired, ValueError:
         yield "The DVC remote did not answer, so what has been pushed is not known."
         return
     if unpushed := sum(own == "new" for own in states.values()):

@@ -21,9 +21,9 @@ from pipeline.errors import UserError, raise_faults
 from pipeline.names import plain
 from pipeline.papers import input_size
 
-Task = Literal["instances", "semantic", "classification"]
-Copies = Literal["none", "x3", "x4", "x8"]
-PaperName = Literal["areca", "jujube", "apple", "tea"]
+type Task = Literal["instances", "semantic", "classification"]
+type Copies = Literal["none", "x3", "x4", "x8"]
+type PaperName = Literal["areca", "jujube", "apple", "tea"]
 
 
 def _listed(value: object) -> object:
@@ -44,11 +44,17 @@ def _sized(value: object) -> object:
     return parse_size(value) if isinstance(value, str) else value
 
 
-Names = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
+type Names = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+class Strict(BaseModel):
+    """A key that is not known may be meant to change the answers, so it is refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Section(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -91,6 +97,11 @@ class TrainParams(Section):
     pretrained: bool | None = None  # unset: wherever the model has weights
     roi: bool = False
     grabcut: bool = False
+    device: Annotated[Literal["auto", "cpu", "cuda"], BeforeValidator(_lower)] = "auto"
+
+    def for_the_network(self) -> dict[str, Any]:
+        """Those that decide what is learnt. GrabCut comes after the network."""
+        return self.model_dump(exclude={"grabcut", "device"})
 
 
 class DoseRule(Section):

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from pipeline import storage
 from pipeline.captures.scan import list_files
 from pipeline.errors import NotReadyError
-from pipeline.files import digest, file_digest, read_document, write_document
+from pipeline.files import digest, file_digest
 from pipeline.names import counted
 from pipeline.study import Study
 from pipeline.workspace import Workspace
@@ -30,7 +31,7 @@ class Summary:
     scored: dict[str, str] = field(default_factory=dict)  # by capture id, the digest of each test label behind them
 
     @classmethod
-    def of(cls, workspace: Workspace, dataset: "Dataset") -> Self:
+    def of(cls, workspace: Workspace, dataset: Dataset) -> Self:
         try:
             dataset.check_trainable()
             waiting = ""
@@ -46,11 +47,11 @@ class Summary:
         )
 
     def save(self, file: Path) -> None:
-        write_document(file, asdict(self))
+        storage.SUMMARY.write(file, asdict(self))
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        return cls(**read_document(file))
+        return cls(**storage.SUMMARY.read(file))
 
 
 def score_text(score: dict[str, Any]) -> str:

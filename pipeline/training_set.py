@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from pipeline import storage
 from pipeline.captures.decode import read_ids, read_image
-from pipeline.files import read_document, write_document
 from pipeline.records import Size
 from pipeline.study import Schema
 
@@ -50,14 +50,14 @@ class TrainingSet:
 
     def save(self) -> None:
         examples = [vars(example) for example in self.examples]
-        write_document(
+        storage.TRAINING_SET.write(
             self.folder / MANIFEST,
             {"schema": self.schema.model_dump(), "size": self.size, "frame": self.frame, "examples": examples},
         )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        data = read_document(folder / MANIFEST)
+        data = storage.TRAINING_SET.read(folder / MANIFEST)
         return cls(
             folder,
             Schema(**data["schema"]),

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 from PIL import Image
 
 from pipeline.captures.catalog import read_catalog
@@ -134,6 +136,7 @@ def run(folder, *command, ok=True, **environment):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
+        timeout=500,
     )
     assert (done.returncode == 0) == ok, done.stdout
     assert "Traceback" not in done.stdout, done.stdout
@@ -148,8 +151,8 @@ def start(workspace, *arguments):
 
 
 @contextmanager
-def serving(workspace, last_words, *arguments):
-    """Runs a `packhouse` command that stays up, and gives what it said until it was ready."""
+def serving(workspace, last_words, *arguments, stop=signal.SIGTERM):
+    """Runs a `packhouse` command that stays up, and gives what it said until it was ready. It must leave nothing."""
     with start(workspace, *arguments) as process:
         try:
             output = ""
@@ -159,9 +162,15 @@ def serving(workspace, last_words, *arguments):
                 output += line
             yield output
         finally:
-            process.terminate()
-        rest = process.communicate(timeout=60)[0]
-        assert process.returncode == 0 and "Traceback" not in rest, rest
+            started = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+            process.send_signal(stop)
+            try:
+                rest = process.communicate(timeout=40)[0]
+            finally:
+                process.kill()
+                left = psutil.wait_procs(started, timeout=20)[1]
+                left = [own for own in left if own.status() != psutil.STATUS_ZOMBIE and not own.kill()]
+        assert process.returncode == 0 and "Traceback" not in rest and not left, rest
 
 
 def repro(workspace, *targets):

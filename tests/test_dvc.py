@@ -72,7 +72,8 @@ def test_a_stage_depends_on_its_own_code_and_not_on_line_endings(workspace, tmp_
         (package / file).write_bytes(edit((package / file).read_bytes()))
         return {stage for stage, value in hashes().items() if value != before[stage]}
 
-    assert changed_by("training/crops.py", lambda text: text + b"# more\n") == {"train"}
+    assert changed_by("training/crops.py", lambda text: text + b"# more\n") == set()
+    assert changed_by("recipe_versions.py", lambda text: text.replace(b'"train": ', b'"train": 9')) >= {"check"}
     assert changed_by("report/page.html", lambda text: text + b"\n") == {"evaluate"}
     assert changed_by("records.py", lambda text: text.replace(b"\n", b"\r\n")) == set()
 

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pipeline import storage
 from pipeline.captures import identity
 from pipeline.captures.scan import list_files
 from pipeline.errors import UserError
 from pipeline.exporting import export_dataset
-from pipeline.files import file_digest, read_document, write_document
+from pipeline.files import file_digest
 from pipeline.inference.predictor import Predictor
 from pipeline.intake.create import create_workspace
 from pipeline.workspace import Workspace
@@ -135,9 +136,9 @@ def test_loading_a_model_runs_no_code(trained_once, tmp_path):
 
     model = shutil.copytree(trained_once.root / "models/nuts", tmp_path / "model")
     np.save(model / "familiar.npy", np.array([Touch()]), allow_pickle=True)
-    card = read_document(model / "model.json")
+    card = storage.MODEL.read(model / "model.json")
     card["files"]["familiar.npy"] = file_digest(model / "familiar.npy")
-    write_document(model / "model.json", card)
+    storage.MODEL.write(model / "model.json", card)
     with pytest.raises(UserError, match="not a table of numbers"):
         Predictor(model)
     assert not (tmp_path / "ran").exists()
@@ -145,13 +146,13 @@ def test_loading_a_model_runs_no_code(trained_once, tmp_path):
 
 def test_every_stored_document_has_a_version_and_a_newer_one_stops_by_name(trained):
     stored = [file for own in ("annotations", "build", "models") for file in (trained.root / own).rglob("*.json")]
-    assert len(stored) > 40 and all(json.loads(file.read_bytes())["format"] == 1 for file in stored)
+    assert len(stored) > 40 and all(json.loads(file.read_bytes())["format"] >= 1 for file in stored)
     for path in ("annotations/nuts/ranks/001-trays.json", "annotations/nuts/names/001-trays.json"):
         original = (trained.root / path).read_bytes()
-        write(trained.root / path, json.loads(original) | {"format": 2})
-        with pytest.raises(UserError, match="001-trays.json has format 2"):
+        write(trained.root / path, json.loads(original) | {"format": 99})
+        with pytest.raises(UserError, match="001-trays.json has format 99"):
             current(trained, "nuts")
         write(trained.root / path, original)
-    write(trained.root / "models/nuts/model.json", {"format": 2})
-    with pytest.raises(UserError, match="model.json has format 2"):
+    write(trained.root / "models/nuts/model.json", {"format": 99})
+    with pytest.raises(UserError, match="model.json has format 99"):
         Predictor(trained.root / "models/nuts")

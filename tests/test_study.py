@@ -3,7 +3,7 @@ import random
 import pytest
 
 from pipeline.errors import UserError
-from pipeline.files import read_document, read_text
+from pipeline.files import read_text
 from tests.support import study, write
 
 
@@ -30,11 +30,6 @@ def test_broken_yaml_is_named_with_its_line(workspace):
     write(workspace.params_file, "studies:\n  a:\n\ttask: x\n")
     with pytest.raises(UserError, match="params.yaml is not valid YAML.*line 3"):
         workspace.study("a")
-
-
-def test_a_newer_format_is_refused_by_name(tmp_path):
-    with pytest.raises(UserError, match="later.json has format 99"):
-        read_document(write(tmp_path / "later.json", {"format": 99}))
 
 
 @pytest.mark.parametrize(

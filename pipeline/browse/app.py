@@ -1,7 +1,7 @@
 """`packhouse browse`."""
 
-import logging
 import re
+import sys
 import time
 import webbrowser
 from contextlib import suppress
@@ -13,7 +13,7 @@ from pipeline.browse.tags import keep_tags
 from pipeline.errors import UserError
 from pipeline.names import plain
 from pipeline.progress import log
-from pipeline.services import LOOPBACK, port_to_use
+from pipeline.services import LOOPBACK, port_to_use, running
 from pipeline.study import Study
 from pipeline.workspace import Workspace
 
@@ -23,17 +23,17 @@ SECONDS_BETWEEN_COPIES = 30
 
 def browse(workspace: Workspace, study: Study, view: str | None, port: int | None, open_browser: bool) -> None:
     """Runs until it is interrupted."""
-    port = port_to_use(port, USUAL_PORT)  # FiftyOne would silently take over another App
+    port = port_to_use(port, USUAL_PORT)
     dataset = sync(workspace, study)
     chosen = _view_named(dataset, view) if view else None
     if view is None and dataset.count("score"):
         chosen = "worst captures"
-    logging.getLogger("fiftyone").setLevel(logging.WARNING)
-    shown = dataset.load_saved_view(chosen) if chosen else dataset
-    session = fo.launch_app(shown, address=LOOPBACK, port=port, remote=True)
-    address = f"http://{LOOPBACK}:{port}/datasets/{dataset.slug}"
-    address += f"?view={fo.core.utils.to_slug(chosen)}" if chosen else ""
-    with suppress(KeyboardInterrupt):
+    server = f"http://{LOOPBACK}:{port}"
+    address = f"{server}/datasets/{dataset.slug}" + (f"?view={fo.core.utils.to_slug(chosen)}" if chosen else "")
+    command = [sys.executable, "-m", "fiftyone.server.main", "--address", LOOPBACK, "--port", str(port)]
+    log_file = workspace.private / "fiftyone.log"
+    # Asked to stop, it waits for every browser tab to close. It has nothing of its own to save.
+    with suppress(KeyboardInterrupt), running("FiftyOne", command, log_file, f"{server}/fiftyone", seconds_to_stop=0):
         log.info(f"Views: {', '.join(dataset.list_saved_views())}")
         log.info(
             f"Tag samples `relabel` or `exclude`, then run `packhouse relabel {study.name}`. Ctrl+C stops the App."
@@ -46,7 +46,6 @@ def browse(workspace: Workspace, study: Study, view: str | None, port: int | Non
             keep_tags(workspace, study, dataset)
     with suppress(Exception):  # Ctrl+C may have reached the database first, which has the tags on disk too
         keep_tags(workspace, study, dataset)
-    session.close()
 
 
 def _view_named(dataset: fo.Dataset, name: str) -> str:

@@ -1,16 +1,14 @@
 """FiftyOne needs MongoDB, and on many Linux systems installs without it."""
 
-import asyncio
 import os
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import fiftyone as fo
 from filelock import FileLock
 
 from pipeline.errors import UserError
-from pipeline.progress import log
-from pipeline.services import programs_folder
+from pipeline.programs import from_conda_forge, installed, programs_folder
 
 MONGODB = "mongodb 8.0.*"
 
@@ -32,23 +30,6 @@ def ensure_database() -> None:
 
 
 def _installed() -> Path:
-    folder = programs_folder() / "mongodb-8.0"
-    with FileLock(f"{folder}.lock"):
-        if not (folder / "complete").exists():
-            log.info(f"Installing MongoDB from conda-forge in {folder}. This happens once.")
-            try:
-                with ThreadPoolExecutor(1) as pool:  # a notebook's own thread already runs an event loop
-                    pool.submit(asyncio.run, _install(folder)).result()
-            except Exception as error:  # rattler's errors share no base class
-                raise UserError(
-                    f"MongoDB could not be installed ({error}). Connect once, or set FIFTYONE_DATABASE_URI to your own."
-                ) from error
-            (folder / "complete").touch()
+    way_out = "set FIFTYONE_DATABASE_URI to your own"
+    folder = installed("MongoDB", "mongodb-8.0", partial(from_conda_forge, MONGODB), way_out)
     return folder / ("Library/bin" if os.name == "nt" else "bin")
-
-
-async def _install(folder: Path) -> None:
-    from rattler import VirtualPackage, install, solve
-
-    records = await solve(["conda-forge"], [MONGODB], virtual_packages=VirtualPackage.detect())
-    await install(records, folder, show_progress=False)

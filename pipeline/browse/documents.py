@@ -19,7 +19,7 @@ from pipeline.files import write_whole
 from pipeline.labels.objects import separate_regions
 from pipeline.records import Box, Capture, Label, Prediction, Region, Size
 
-Document = dict[str, Any]
+type Document = dict[str, Any]
 MOST_MASK_SIDE = 1024  # larger masks are only shown, and at screen size
 OWN_FIELDS = {
     *("id", "filepath", "tags", "metadata", "created_at", "last_modified_at", "capture", "path", "split", "group"),

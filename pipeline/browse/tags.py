@@ -6,7 +6,7 @@ from typing import Any
 
 import fiftyone as fo
 
-from pipeline.files import read_document, write_document
+from pipeline import storage
 from pipeline.study import Study
 from pipeline.workspace import Workspace
 
@@ -32,9 +32,9 @@ def keep_tags(workspace: Workspace, study: Study, dataset: fo.Dataset) -> dict[s
     for sample in samples.find({"capture": {"$exists": True}}, {"capture": 1, "tags": 1}):
         present[sample["capture"]].update(sample.get("tags") or ())
     file = _file(workspace, study)
-    kept: dict[str, list[str]] = read_document(file)["tags"] if file.is_file() else {}
+    kept: dict[str, list[str]] = storage.TAGS.read(file)["tags"] if file.is_file() else {}
     kept = {capture_id: sorted(tags) for capture_id, tags in (kept | present).items() if tags}
-    write_document(file, {"tags": kept})
+    storage.TAGS.write(file, {"tags": kept})
     return kept
 
 

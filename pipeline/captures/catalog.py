@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pipeline import storage
 from pipeline.cache import Cache
 from pipeline.captures import quality
 from pipeline.captures.copies import SIDE, find_copies, thumbnail
@@ -26,7 +27,6 @@ from pipeline.captures.scan import (
 )
 from pipeline.captures.sheet import SHEET_NAME, read_sheet
 from pipeline.errors import UserError
-from pipeline.files import read_document, write_document
 from pipeline.geometry import fitted
 from pipeline.records import Capture
 
@@ -44,11 +44,11 @@ class Catalog:
         return {c.id: c.id for c in self.captures} | {capture_id: ids[0] for ids in self.copies for capture_id in ids}
 
     def save(self, file: Path) -> None:
-        write_document(file, vars(self) | {"captures": [vars(capture) for capture in self.captures]})
+        storage.CATALOG.write(file, vars(self) | {"captures": [vars(capture) for capture in self.captures]})
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        data = read_document(file)
+        data = storage.CATALOG.read(file)
         captures = [Capture(**{**fields, "size": tuple(fields["size"])}) for fields in data["captures"]]
         return cls(captures, data["unreadable"], data["copies"], data["renamed"])
 

@@ -87,7 +87,7 @@ def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
     """By halves, as a bilinear step misses no pixel up to a factor of two. OpenCV's area filter is far slower."""
     while pixels.shape[1::-1] != size:
         halves = ((side + 1) // 2 for side in pixels.shape[1::-1])
-        pixels = cv2.resize(pixels, tuple(map(max, halves, size)))
+        pixels = cv2.resize(pixels, tuple(map(max, halves, size, strict=False)))
     return pixels
 
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from pipeline.captures.scan import CLASS_MASK_FOLDERS, OBJECT_MASK_FOLDERS
 from pipeline.names import path_parts
 
-Parts = tuple[str, ...]
+type Parts = tuple[str, ...]
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 ROLE_FOLDERS = CLASS_MASK_FOLDERS | OBJECT_MASK_FOLDERS | {"images", "image", "img", "imgs", "jpegimages", "photos"}
 

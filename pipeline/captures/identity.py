@@ -8,7 +8,7 @@ from pathlib import Path
 from pipeline.cache import Cache
 from pipeline.files import file_digest
 
-Names = Mapping[str, Mapping[str, str]]  # by batch: the digest of each of its files when it was added, by path
+type Names = Mapping[str, Mapping[str, str]]  # by batch: the digest of each of its files when it was added, by path
 SETTLED_SECONDS = 2  # the coarsest clock of any file system
 
 

@@ -12,7 +12,7 @@ StudyName = Annotated[str, typer.Argument(metavar="STUDY")]
 Out = Annotated[Path, typer.Option(help="The folder to write to.")]
 
 
-def open_study(name: str) -> tuple["Workspace", "Study"]:
+def open_study(name: str) -> tuple[Workspace, Study]:
     from pipeline.workspace import Workspace
 
     workspace = Workspace.find()

@@ -54,7 +54,7 @@ def watch(
     watch(_predictor(study, mm_per_px, frame, many=False), source, out, trigger, port, keep)
 
 
-def _predictor(study: str, mm_per_px: float | None, frame: str | None, many: bool) -> "Predictor":
+def _predictor(study: str, mm_per_px: float | None, frame: str | None, many: bool) -> Predictor:
     from pipeline.inference.card import CARD
     from pipeline.inference.measures import Scale
     from pipeline.inference.predictor import Predictor

@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import torch
 
+from pipeline import storage
 from pipeline.comparison.trials import FRAMES_TO_PACKAGE, Trial
-from pipeline.files import digest, read_document, write_document
-from pipeline.training.hardware import best_device, loss_scaler
+from pipeline.files import digest
+from pipeline.training.hardware import choose_device, loss_scaler
 from pipeline.training.loop import take_step
 from pipeline.training.run import fresh_network, is_classical, recipe_for
 
@@ -38,12 +39,12 @@ def pace_of(trial: Trial) -> Pace:
     key = digest(trial.data_key + trial.params.model_dump_json(exclude={"steps", "seed", "grabcut", "roi"}))
     file = trial.folder / f"{key}-pace.json"
     if not file.is_file():
-        write_document(file, asdict(_measure(trial)))
-    return Pace(**read_document(file))
+        storage.TRIAL.write(file, asdict(_measure(trial)))
+    return Pace(**storage.TRIAL.read(file))
 
 
 def _measure(trial: Trial) -> Pace:
-    data, device = trial.training_set(), best_device()
+    data, device = trial.training_set(), choose_device(trial.params.device)
     if is_classical(trial.params, data):
         return Pace()
     recipe = recipe_for(data, trial.params)

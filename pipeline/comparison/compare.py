@@ -59,7 +59,7 @@ def compare(dataset: Dataset, budget: Budget, work: Path, out: Path) -> None:
 def line_up(study: Study) -> dict[str, TrainParams]:
     """With the study's own model last, if that is another."""
     paper, own = PAPERS[study.paper or USUAL_PAPER[study.task]], study.train
-    rows = {DEFAULT: TrainParams(steps=own.steps, seed=own.seed)}
+    rows = {DEFAULT: TrainParams(steps=own.steps, seed=own.seed, device=own.device)}
     rows |= {
         title: rows[DEFAULT].model_copy(update=row | {"recipe": own.recipe}) for title, row in paper.line_up.items()
     }

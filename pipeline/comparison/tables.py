@@ -13,8 +13,8 @@ from pipeline.evaluation.scores import Score
 from pipeline.evaluation.slices import Slices, by_slice
 from pipeline.tables import write_table
 
-Row = dict[str, Any]
-SliceScores = dict[tuple[str, str], list[Score]]
+type Row = dict[str, Any]
+type SliceScores = dict[tuple[str, str], list[Score]]
 SHOWN = (  # those of them that a task has, in this order
     *("object_f1", "touching_found", "area_error_median", "part_area_error_median"),
     *("accuracy", "called_defect", "called_good"),

@@ -8,10 +8,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from pipeline import storage
 from pipeline.augment import write_training_set
 from pipeline.code_hash import code_hash
 from pipeline.dataset import Dataset, with_study
-from pipeline.files import digest, read_document, write_document
+from pipeline.files import digest
 from pipeline.inference.card import TRAINED
 from pipeline.inference.packaging import package
 from pipeline.inference.predictor import Predictor
@@ -58,8 +59,8 @@ class Trial:
 
     def outcome(self) -> Outcome:
         if not self.is_done:
-            write_document(self._outcome_file, self._run())
-        stored = read_document(self._outcome_file)
+            storage.TRIAL.write(self._outcome_file, self._run())
+        stored = storage.TRIAL.read(self._outcome_file)
         predictions = {key: Prediction.from_json(value) for key, value in stored.pop("predictions").items()}
         return Outcome(predictions, **stored)
 
@@ -86,12 +87,12 @@ class Trial:
             started = time.perf_counter()
             predictions[capture.id] = predictor.predict_file(self.dataset.file(capture)).to_json()
             seconds.append(time.perf_counter() - started)
-        facts = read_document(trained / TRAINED)
+        facts = storage.TRAINED.read(trained / TRAINED)
         return {
             "predictions": predictions,
             "history": facts.get("history", []),
             "parameters": facts.get("parameters", 0),
-            "training_seconds": read_document(trained / TIMED)["seconds"],
+            "training_seconds": storage.TRIAL.read(trained / TIMED)["seconds"],
             "latency_ms": 1000 * median(seconds),
         }
 
@@ -102,7 +103,7 @@ class Trial:
         if not (folder / TIMED).is_file():
             data, started = self.training_set(), time.perf_counter()
             train(data, self.params, folder, folder, lambda *_: None)
-            write_document(folder / TIMED, {"seconds": time.perf_counter() - started})
+            storage.TRIAL.write(folder / TIMED, {"seconds": time.perf_counter() - started})
         return folder
 
 

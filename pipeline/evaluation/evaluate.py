@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from pipeline import storage
 from pipeline.annotations import Pulled, read_all_pulled
 from pipeline.dataset import Dataset
 from pipeline.evaluation import suspects
@@ -13,7 +14,6 @@ from pipeline.evaluation.line import Verdicts, add_plant_errors, count_verdicts
 from pipeline.evaluation.scores import Resamples, Score, score
 from pipeline.evaluation.slices import Slices, WeakSlice, by_slice, slice_captures, weakest
 from pipeline.evaluation.tasks import Scoring, scoring_for
-from pipeline.files import read_document
 from pipeline.inference.card import TRAINED, Card
 from pipeline.parallel import parallel_map
 from pipeline.records import Capture, Issue, Label, Prediction
@@ -38,7 +38,7 @@ class Evaluation:
     @classmethod
     def of(cls, workspace: Workspace, dataset: Dataset, predictions: Mapping[str, Prediction]) -> Self:
         file = workspace.build(dataset.study) / "trained" / TRAINED
-        trained = read_document(file) if predictions and file.is_file() else {}
+        trained = storage.TRAINED.read(file) if predictions and file.is_file() else {}
         card = Card.load(workspace.model(dataset.study)) if predictions else None
         return cls(dataset, predictions, trained, read_all_pulled(workspace.annotations(dataset.study)), card)
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from pipeline import storage
 from pipeline.dataset import Dataset
 from pipeline.errors import NotReadyError
 from pipeline.evaluation.evaluate import Evaluation
 from pipeline.evaluation.judgement import TrueObject
-from pipeline.files import read_document
 from pipeline.inference.card import Card
 from pipeline.inference.stored import load_predictions, predict_captures
 from pipeline.records import Prediction
@@ -38,7 +38,7 @@ def latest_findings(workspace: Workspace, study: Study) -> tuple[Dataset, Mappin
     build = workspace.build(study)
     stored = [build / f"{name}.json" for name in ("summary", "findings", "predictions", "captures", "labels", "split")]
     if all(file.is_file() for file in stored) and Summary.load(stored[0]).inputs == inputs_digest(workspace, study):
-        return Dataset.built(workspace, study), load_predictions(stored[2]), read_document(stored[1])
+        return Dataset.built(workspace, study), load_predictions(stored[2]), storage.FINDINGS.read(stored[1])
     dataset, model = Dataset.current(workspace, study), workspace.model(study)
     try:
         usable = Card.load(model).fits(study)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pipeline.labels.objects import Item
 from pipeline.records import Capture, Region
 
-Key = tuple[str, ...]
+type Key = tuple[str, ...]
 
 
 @dataclass(frozen=True)

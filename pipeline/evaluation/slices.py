@@ -14,7 +14,7 @@ from pipeline.labels.objects import objects_of
 from pipeline.records import Capture, Label
 from pipeline.study import Schema
 
-Slices = dict[str, dict[str, str]]  # path: column: value
+type Slices = dict[str, dict[str, str]]  # path: column: value
 THIRDS = {
     "brightness": ("dark", "middling", "bright"),
     "sharpness": ("soft", "middling", "sharp"),

@@ -14,7 +14,7 @@ from pipeline.study import Schema
 
 BACKGROUND = "background"
 BETA_SQUARED = 0.3  # the tea paper's F-measure, which favours precision
-Total = Callable[..., np.ndarray]  # from the parts of a count's key to its sum in each resample
+type Total = Callable[..., np.ndarray]  # from the parts of a count's key to its sum in each resample
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
+from pipeline import storage
 from pipeline.errors import NotReadyError, UserError
-from pipeline.files import read_document, write_document
 from pipeline.inference.shapes import Outlines
 from pipeline.inference.verdicts import Thresholds
-from pipeline.study import LineParams, Schema
+from pipeline.study import LineParams, Schema, Strict
 
 CARD, NETWORK, TRAINED = "model.json", "network.onnx", "trained.json"
 FAMILIAR = "familiar.npy"
@@ -22,7 +22,7 @@ def check_ready(folder: Path) -> None:
         raise NotReadyError((folder / NOT_READY).read_text(encoding="utf-8").strip())
 
 
-class Handling(BaseModel):
+class Handling(Strict):
     """What a model needs done to a frame and to its answer."""
 
     model: str = "default"
@@ -47,6 +47,7 @@ class Card(Schema):
     precision: Literal["f32", "bf16"] = "f32"
     temperature: float = 1.0
     thresholds: Thresholds = Thresholds()
+    recipes: dict[str, int]  # the version of each stage that made it
     made_with: dict[str, Any] = {}
 
     def risk(self, probabilities: Mapping[str, float]) -> float:
@@ -57,7 +58,7 @@ class Card(Schema):
         return (self.task, self.parts) == (schema.task, schema.parts) and set(self.classes) <= set(schema.classes)
 
     def save(self, folder: Path) -> None:
-        write_document(folder / CARD, self.model_dump(), indent=1)
+        storage.MODEL.write(folder / CARD, self.model_dump(), indent=1)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -67,7 +68,12 @@ class Card(Schema):
                 f"There is no model in {folder}. Train one with `dvc repro`, or fetch it with `dvc pull`."
             )
         try:
-            return cls.model_validate(read_document(folder / CARD))
+            return cls.model_validate(storage.MODEL.read(folder / CARD))
         except ValidationError as error:
             fault = error.errors()[0]
-            raise UserError(f"{folder / CARD} is damaged ({fault['loc']}: {fault['msg']}). Copy it again.") from error
+            key = ".".join(map(str, fault["loc"]))
+            if fault["type"] == "extra_forbidden":
+                raise UserError(
+                    f"{folder / CARD} has {key}, which this Packhouse does not know. Upgrade it."
+                ) from error
+            raise UserError(f"{folder / CARD} is damaged ({key}: {fault['msg']}). Copy it again.") from error

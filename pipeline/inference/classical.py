@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.inference import grabcut
 
 SURE = 4.0  # the logit given to every answer
-Colours = Sequence[Sequence[float]]  # the usual Lab colours of the foreground in `train`
+type Colours = Sequence[Sequence[float]]  # the usual Lab colours of the foreground in `train`
 
 
 def grow_regions(image: np.ndarray, colours: Colours, seed: float, grow: float) -> np.ndarray:

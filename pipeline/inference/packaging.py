@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pipeline import __version__
-from pipeline.files import digest, file_digest, read_document
+from pipeline import __version__, storage
+from pipeline.files import digest, file_digest
 from pipeline.inference.calibration import calibrate_outlines
 from pipeline.inference.card import FAMILIAR, NETWORK, TRAINED, Card, Handling
 from pipeline.inference.familiarity import Familiarity, least_light
@@ -19,6 +19,7 @@ from pipeline.inference.shapes import Outlines
 from pipeline.inference.verdicts import Thresholds, choose_thresholds
 from pipeline.labels.objects import paint_classes
 from pipeline.parallel import parallel_map
+from pipeline.recipe_versions import RECIPE_VERSIONS
 from pipeline.records import IGNORED, Prediction
 from pipeline.study import Study
 from pipeline.training_set import Example, TrainingSet
@@ -34,7 +35,7 @@ def package(
     study: Study, trained: Path, data: TrainingSet, groups: Mapping[str, str], out: Path, most_frames: int | None = None
 ) -> Card:
     """`groups` is by capture id. `most_frames` of each side are looked at, for a model that is only to be scored."""
-    facts = read_document(trained / TRAINED)
+    facts = storage.TRAINED.read(trained / TRAINED)
     out.mkdir(parents=True, exist_ok=True)
     if (trained / NETWORK).is_file():
         shutil.copyfile(trained / NETWORK, out / NETWORK)
@@ -47,6 +48,7 @@ def package(
         handling=Handling(**facts.get("handling", {}), grabcut=study.train.grabcut),
         line=study.line,
         group_by=study.split.group_by,
+        recipes=RECIPE_VERSIONS[study.task],
     )
     val = data.side("val")[:most_frames]
     train = data.one_turn_each()[: most_frames or min(MOST_FRAMES_SEEN, max(16, MOST_PIXELS_SEEN // data.size**2))]

@@ -16,7 +16,7 @@ from pipeline.inference.runtime import Network
 from pipeline.records import Label, Prediction, Size
 
 HEAT_SIDE = 14
-Engine = Callable[[np.ndarray], dict[str, np.ndarray]]
+type Engine = Callable[[np.ndarray], dict[str, np.ndarray]]
 
 
 def open_engine(card: Card, folder: Path, many: bool) -> Engine:

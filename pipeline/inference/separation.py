@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-Window = tuple[slice, slice]
-Piece = tuple[Window, np.ndarray]  # a box with a pixel to spare, and the (h, w) bool pixels in it
+type Window = tuple[slice, slice]
+type Piece = tuple[Window, np.ndarray]  # a box with a pixel to spare, and the (h, w) bool pixels in it
 
 LEAST_CORE_PX = 4
 LEAST_CORE_SHARE = 0.1  # of the usual core in its blob: a smaller one is a crumb of its neighbour
@@ -53,7 +53,7 @@ def _is_convex(own: np.ndarray) -> bool:
 
 
 def _seeds(cores: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    ids = cv2.connectedComponents(cores.view(np.uint8), connectivity=4)[1]
+    ids: np.ndarray = cv2.connectedComponents(cores.view(np.uint8), connectivity=4)[1]
     areas = np.bincount(ids.ravel())
     numbers = np.flatnonzero(areas[1:] >= LEAST_CORE_PX) + 1
     if len(numbers) > 1:

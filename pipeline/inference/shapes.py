@@ -5,17 +5,16 @@ Each region is enlarged on its own, from its logits and not from its mask, so ou
 
 import cv2
 import numpy as np
-from pydantic import BaseModel
 
 from pipeline.inference import separation
 from pipeline.inference.logits import Logits, sigmoid
 from pipeline.records import Region, Size
-from pipeline.study import Schema
+from pipeline.study import Schema, Strict
 
 LEAST_OBJECT_PX = 16  # at the working size, where objects are some 30 pixels across
 
 
-class Outlines(BaseModel):
+class Outlines(Strict):
     """How objects are cut from the logits. Packaging calibrates it."""
 
     level: float = 0  # the margin at which an object's edge lies

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from pipeline import storage
 from pipeline.cache import Cache
-from pipeline.files import read_document, write_document
 from pipeline.inference.card import Card
 from pipeline.inference.predictor import Predictor
 from pipeline.records import Capture, Prediction
@@ -25,11 +25,11 @@ def predict_captures(model: Path, source: Path, captures: Sequence[Capture], cac
 
 
 def save_predictions(file: Path, predictions: Mapping[str, Prediction]) -> None:
-    write_document(file, {"predictions": {key: value.to_json() for key, value in predictions.items()}})
+    storage.PREDICTIONS.write(file, {"predictions": {key: value.to_json() for key, value in predictions.items()}})
 
 
 def load_predictions(file: Path) -> dict[str, Prediction]:
-    return {key: Prediction.from_json(value) for key, value in read_document(file)["predictions"].items()}
+    return {key: Prediction.from_json(value) for key, value in storage.PREDICTIONS.read(file)["predictions"].items()}
 
 
 def _predict(predictor: Predictor, file: Path) -> bytes:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 
 import numpy as np
-from pydantic import BaseModel
+
+from pipeline.study import Strict
 
 DECISIONS = ("pass", "review", "reject")  # from mildest to hardest
 CONFIDENCE = 0.95
@@ -16,7 +17,7 @@ MOST_GOOD_REJECTED = 0.05
 MOST_UNPROVEN_RISK = 0.2
 
 
-class Thresholds(BaseModel):
+class Thresholds(Strict):
     pass_below: float = 1.0
     reject_from: float = 1.0
 

@@ -11,7 +11,7 @@ from pipeline.labels.legend import Legend, nearest_legend
 from pipeline.records import Answer, Capture
 from pipeline.study import Schema
 
-Found = Iterator[tuple[Capture, Answer]]
+type Found = Iterator[tuple[Capture, Answer]]
 
 
 class Batch:

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+from pipeline import storage
 from pipeline.captures.catalog import Catalog, below
 from pipeline.errors import raise_faults
-from pipeline.files import read_document, write_document
 from pipeline.labels import rules
 from pipeline.labels.agreement import describe_agreement
 from pipeline.labels.brought import answers_in, open_batch
@@ -28,11 +28,13 @@ class Labels:
     def save(self, file: Path) -> None:
         labels = {path: label.to_json() for path, label in self.by_path.items()}
         issues = [asdict(issue) for issue in self.issues]
-        write_document(file, {"labels": labels, "skipped": self.skipped, "issues": issues, "agreement": self.agreement})
+        storage.LABELS.write(
+            file, {"labels": labels, "skipped": self.skipped, "issues": issues, "agreement": self.agreement}
+        )
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        data = read_document(file)
+        data = storage.LABELS.read(file)
         labels = {path: Label.from_json(label) for path, label in data["labels"].items()}
         return cls(labels, data["skipped"], [Issue(**issue) for issue in data["issues"]], data["agreement"])
 

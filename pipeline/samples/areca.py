@@ -37,7 +37,7 @@ class Nut:
         points = (along + 1j * across) * np.exp(1j * self.angle) + complex(*self.centre)
         return points.real, points.imag
 
-    def overlap(self, other: "Nut") -> float:
+    def overlap(self, other: Nut) -> float:
         """The level of the other nut's deepest point: negative while the two are apart."""
         return float(self.level(*self.local(*other.outline())).max())
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-Pair = tuple[float, float]
-Window = tuple[slice, slice]
+type Pair = tuple[float, float]
+type Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)

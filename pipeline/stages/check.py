@@ -1,5 +1,6 @@
+from pipeline import storage
 from pipeline.errors import UserError
-from pipeline.files import write_document
+from pipeline.recipe_versions import RECIPE_VERSIONS
 from pipeline.workspace import Workspace
 
 SCHEMA = {"task", "classes", "parts"}
@@ -20,6 +21,9 @@ def run(workspace: Workspace, name: str) -> None:
         raise UserError(f"params.yaml: studies.{name}.source: there is no folder {study.source}.")
     dealt = {stage: study.model_dump(include=keys) for stage, keys in READ_BY.items()}
     dealt["augment"]["augment"]["size"] = study.input_size
-    del dealt["train"]["train"]["grabcut"]  # it comes after the network
+    dealt["train"]["train"] = study.train.for_the_network()
+    del dealt["package"]["train"]["device"]
+    for stage, version in RECIPE_VERSIONS[study.task].items():
+        dealt[stage] |= {"recipe": version} if version > 1 else {}  # the first release wrote none
     for stage, params in dealt.items():
-        write_document(workspace.build(study) / "params" / f"{stage}.json", params)
+        storage.STAGE_PARAMS.write(workspace.build(study) / "params" / f"{stage}.json", params)

@@ -1,11 +1,12 @@
 from dataclasses import asdict
 from typing import Any
 
+from pipeline import storage
 from pipeline.captures.catalog import batch_order
 from pipeline.dataset import Dataset
 from pipeline.evaluation.evaluate import Evaluation
 from pipeline.evaluation.findings import findings
-from pipeline.files import digest, file_digest, write_document
+from pipeline.files import digest, file_digest
 from pipeline.inference.stored import load_predictions
 from pipeline.labels.objects import label_digest
 from pipeline.progress import log
@@ -33,7 +34,7 @@ def run(workspace: Workspace, name: str) -> None:
     }
     write_tables(evaluation, reports, {key: value for key, value in about.items() if value != ""})
     write_page(evaluation, reports / "index.html", about)
-    write_document(build / "findings.json", findings(evaluation))
+    storage.FINDINGS.write(build / "findings.json", findings(evaluation))
     summary.scores, summary.issues = _headlines(evaluation), len(evaluation.label_issues)
     if predictions:
         summary.scored = {capture.id: label_digest(label, study) for capture, label in dataset.labelled("test")}

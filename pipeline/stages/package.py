@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 from pipeline.captures.catalog import Catalog
 from pipeline.inference.card import check_ready
 from pipeline.inference.packaging import package
@@ -16,4 +19,14 @@ def run(workspace: Workspace, name: str) -> None:
         by_path = Split.load(build / "split.json").groups
         groups = {capture.id: by_path[capture.path] for capture in Catalog.load(build / "captures.json").captures}
         card = package(study, build / "trained", TrainingSet.load(build / "augmented"), groups, workspace.model(study))
-        log.info(f"{name}: model {card.id} is in models/{name}.")
+        scored = _last_scored(workspace.reports(study) / "metrics.json")
+        replaced = f", in place of model {scored}" if scored not in ("", card.id) else ""
+        log.info(f"{name}: model {card.id} is in models/{name}{replaced}.")
+
+
+def _last_scored(metrics: Path) -> str:
+    """DVC has deleted the old model by now, but not its scores."""
+    try:
+        return str(json.loads(metrics.read_bytes()).get("model", ""))
+    except OSError, ValueError:
+        return ""

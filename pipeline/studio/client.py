@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import httpx
@@ -12,14 +12,13 @@ from pipeline.errors import UserError
 from pipeline.services import LOOPBACK
 from pipeline.studio.home import KEY_VARIABLE, URL_VARIABLE, Home
 
-T = TypeVar("T")
 PAGE_SIZE = 1000
 COMPUTED = {"draft_exists", "predictions_model_versions"}  # left out or left empty unless all fields are asked for
 MOST_BYTES_A_REQUEST = 20 << 20  # the server refuses 250 MB, and a proxy before it often less
 TIMEOUT = httpx.Timeout(300, connect=10)
 
 
-def lots(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+def lots[T](items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
     """As many at a time as fit in a request."""
     lot: list[T] = []
     total = 0

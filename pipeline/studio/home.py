@@ -4,7 +4,7 @@ import secrets
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from pipeline.files import read_document, write_document
+from pipeline import storage
 from pipeline.study import Study
 from pipeline.workspace import Workspace
 
@@ -38,12 +38,12 @@ class Home:
         return self.folder / "served"
 
     def login(self) -> Login | None:
-        return Login(**read_document(self.login_file)) if self.login_file.is_file() else None
+        return Login(**storage.LOGIN.read(self.login_file)) if self.login_file.is_file() else None
 
     def save_login(self, login: Login) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.chmod(0o700)  # the server's database holds the token too
-        write_document(self.login_file, asdict(login), indent=1, mode=OWNER_ONLY)
+        storage.LOGIN.write(self.login_file, asdict(login), indent=1, mode=OWNER_ONLY)
 
     def state(self, study: Study, name: str) -> Path:
         """A note that saves time or improves a hint. Losing it loses nothing."""
@@ -52,7 +52,7 @@ class Home:
     def waiting(self, study: Study) -> set[str]:
         """Ids of the captures that annotators had yet to answer at the last push or pull."""
         file = self.state(study, "waiting.json")
-        return set(read_document(file)["captures"]) if file.is_file() else set()
+        return set(storage.WAITING.read(file)["captures"]) if file.is_file() else set()
 
     def save_waiting(self, study: Study, capture_ids: set[str]) -> None:
-        write_document(self.state(study, "waiting.json"), {"captures": sorted(capture_ids)})
+        storage.WAITING.write(self.state(study, "waiting.json"), {"captures": sorted(capture_ids)})

@@ -4,8 +4,9 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
+from pipeline import storage
 from pipeline.annotations import GUIDELINES
-from pipeline.files import digest, read_document, write_document
+from pipeline.files import digest
 from pipeline.studio.client import Client
 from pipeline.studio.config import instructions, label_config
 from pipeline.study import Study
@@ -42,7 +43,7 @@ def find_project(client: Client, workspace: Workspace, study: Study) -> Project 
     """By a key kept in git: clones of a workspace share a project, and other workspaces never take it for theirs."""
     file = workspace.annotations(study) / KEY_FILE
     projects = list(client.pages("projects/", "results", "count", include="id,description,created_at"))
-    key = read_document(file)["key"] if file.is_file() else None
+    key = storage.PROJECT_KEY.read(file)["key"] if file.is_file() else None
     own = [fields for fields in projects if key and key in (fields["description"] or "")]
     return Project(client, min(own, key=lambda fields: fields["id"])) if own else None
 
@@ -55,8 +56,10 @@ def prepare_project(client: Client, workspace: Workspace, study: Study) -> Proje
     settings = {"label_config": label_config(study), "expert_instruction": guide, "show_instruction": bool(guide)}
     if project is None:
         if not file.is_file():
-            write_document(file, {"key": secrets.token_hex(8)})
-        description = f"Packhouse finds this project by its key, {read_document(file)['key']}. Leave that here."
+            storage.PROJECT_KEY.write(file, {"key": secrets.token_hex(8)})
+        description = (
+            f"Packhouse finds this project by its key, {storage.PROJECT_KEY.read(file)['key']}. Leave that here."
+        )
         about = {"title": f"{study.name} (Packhouse)"[:TITLE_LENGTH], "description": description}
         return Project(
             client, client.call("POST", "projects/", json={**about, **settings, "show_collab_predictions": True})

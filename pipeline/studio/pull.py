@@ -14,9 +14,10 @@ from typing import Any
 
 from filelock import FileLock
 
+from pipeline import storage
 from pipeline.annotations import Pulled, read_pulled, write_pulled
 from pipeline.errors import UserError, raise_faults
-from pipeline.files import digest, read_document, write_document
+from pipeline.files import digest
 from pipeline.labels.agreement import describe_agreement
 from pipeline.labels.consensus import choose
 from pipeline.labels.formats.label_studio import read_answer
@@ -31,7 +32,7 @@ from pipeline.study import Study
 from pipeline.summary import Summary
 from pipeline.workspace import Workspace
 
-Task = dict[str, Any]
+type Task = dict[str, Any]
 TASKS_A_REQUEST = 200  # their ids must fit in an address
 LATE_COMMITS = timedelta(seconds=10)  # a change may become visible after a later one has
 PATHS_SHOWN = 5
@@ -73,7 +74,7 @@ class Cursor:
 
     def __init__(self, file: Path, project: Project, labels: Path) -> None:
         self._file, self._project, self._labels = file, project, labels
-        saved = read_document(file) if file.is_file() else {}
+        saved = storage.CURSOR.read(file) if file.is_file() else {}
         self._recent: dict[str, str] = saved["recent"] if saved.get("for") == self._situation() else {}
 
     def changed_tasks(self) -> list[Task]:
@@ -82,7 +83,7 @@ class Cursor:
 
     def advance(self, tasks: Sequence[Task]) -> None:
         self._recent |= {str(task["id"]): task["updated_at"] for task in tasks}
-        write_document(self._file, {"for": self._situation(), "recent": self._recent})
+        storage.CURSOR.write(self._file, {"for": self._situation(), "recent": self._recent})
 
     def _since(self) -> str | None:
         if not self._recent:

@@ -1,4 +1,4 @@
-"""`packhouse label serve`. The server pins older libraries than ours, so it lives in an environment of its own."""
+"""`packhouse label serve`. The server pins older libraries than ours, so it has a Python of its own."""
 
 import socket
 import subprocess
@@ -7,17 +7,19 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import httpx
 from filelock import FileLock, Timeout
 from uv import find_uv_bin
 
 from pipeline.errors import UserError
+from pipeline.programs import from_conda_forge, installed
 from pipeline.progress import log
-from pipeline.services import LOOPBACK, claim_port, programs_folder, running
+from pipeline.services import LOOPBACK, claim_port, running
 from pipeline.studio.client import Client
-from pipeline.studio.home import Home, Login
+from pipeline.studio.home import URL_VARIABLE, Home, Login
 
 VERSION = "1.23.2"
+PYTHON = "python 3.13.*"  # the last for which its numpy has wheels
+PYTHON_FILE = "python.exe" if sys.platform == "win32" else "bin/python"
 QUIET = {"COLLECT_ANALYTICS": "false", "SENTRY_DSN": "", "FRONTEND_SENTRY_DSN": "", "LATEST_VERSION_CHECK": "false"}
 
 
@@ -35,21 +37,16 @@ def serve(home: Home, port: int | None, lan: bool) -> None:
 
 
 def installed_python() -> Path:
-    folder = programs_folder() / f"label-studio-{VERSION}-python{sys.version_info.major}.{sys.version_info.minor}"
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    with FileLock(f"{folder}.lock"):
-        if not ((folder / "complete").exists() and python.exists()):
-            log.info(f"Installing Label Studio {VERSION} in {folder}. That takes a minute, once.")
-            _uv("venv", "--clear", "--python", sys.executable, str(folder))
-            _uv("pip", "install", "--compile-bytecode", "--python", str(python), f"label-studio=={VERSION}")
-            (folder / "complete").touch()
-    return python
+    way_out = f"set {URL_VARIABLE} to a server of your own"
+    return installed(f"Label Studio {VERSION}", f"label-studio-{VERSION}", _install, way_out) / PYTHON_FILE
 
 
-def _uv(*arguments: str) -> None:
-    done = subprocess.run([find_uv_bin(), "--quiet", *arguments], capture_output=True, cwd=programs_folder())
-    if done.returncode:
-        raise UserError(f"Label Studio could not be installed:\n{done.stderr.decode(errors='replace').strip()}")
+def _install(folder: Path) -> None:
+    from_conda_forge(PYTHON, folder)
+    options = ["--quiet", "--compile-bytecode", "--python", str(folder / PYTHON_FILE)]
+    command = [find_uv_bin(), "pip", "install", *options, f"label-studio=={VERSION}"]
+    if (done := subprocess.run(command, capture_output=True, cwd=folder)).returncode:
+        raise RuntimeError(done.stderr.decode(errors="replace").strip())
 
 
 def _serve(home: Home, login: Login, lan: bool) -> None:
@@ -66,7 +63,7 @@ def _serve(home: Home, login: Login, lan: bool) -> None:
     log_file = home.folder / "server.log"
     with (
         suppress(KeyboardInterrupt),
-        running("Label Studio", command, log_file, lambda: _is_up(address), _settings(home, login, lan)) as process,
+        running("Label Studio", command, log_file, f"{address}/health", _settings(home, login, lan)) as process,
     ):
         # Output that is not a terminal may be a log.
         password = login.password if sys.stdout.isatty() else f"the password in {home.login_file}"
@@ -97,13 +94,6 @@ def _settings(home: Home, login: Login, lan: bool) -> dict[str, str]:
         "DJANGO_DB": "sqlite",
     }
     return {**QUIET, **{f"LABEL_STUDIO_{name}": value for name, value in settings.items()}}
-
-
-def _is_up(address: str) -> bool:
-    try:
-        return httpx.get(f"{address}/health", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
 
 
 def _invite(client: Client, port: int) -> None:

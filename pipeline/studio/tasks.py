@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pipeline.names import counted
 from pipeline.progress import log, track
 from pipeline.studio.prelabels import Prelabels
 from pipeline.studio.project import Project
 
-T = TypeVar("T")
-Task = dict[str, Any]
+type Task = dict[str, Any]
 TASKS_A_REQUEST = 250
 TASK_FIELDS = (
     "id",
@@ -60,6 +59,6 @@ def tidy(project: Project, prelabels: Prelabels) -> list[Task]:
     return tasks
 
 
-def chunks(items: Sequence[T], doing: str) -> Iterator[Sequence[T]]:
+def chunks[T](items: Sequence[T], doing: str) -> Iterator[Sequence[T]]:
     starts = range(0, len(items), TASKS_A_REQUEST)
     return track((items[start : start + TASKS_A_REQUEST] for start in starts), len(starts), doing)

@@ -17,7 +17,7 @@ from pipeline.training_set import Example, TrainingSet
 
 BATCH = 16
 SMOOTHING = 0.1
-PROBE_STRENGTH = 0.01  # scikit-learn's C
+PROBE_PENALTY = 100  # scikit-learn's alpha
 FOLDS = 5
 MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
 
@@ -97,7 +97,7 @@ class Classification(Recipe):
         weight, bias = np.zeros((count, features.shape[1])), np.full(count, -10.0)
         bias[seen] = 0
         if len(seen) > 1:
-            probe = LogisticRegression(C=PROBE_STRENGTH, max_iter=1000).fit(features, classes)
+            probe = LogisticRegression(alpha=PROBE_PENALTY, max_iter=1000).fit(features, classes)
             halves = np.array([-0.5, 0.5]) if len(seen) == 2 else np.ones(len(seen))
             weight[seen], bias[seen] = halves[:, None] * probe.coef_, halves * probe.intercept_
         return weight, bias

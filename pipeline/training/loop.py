@@ -23,7 +23,7 @@ from pipeline.training import processes
 from pipeline.training.hardware import loss_scaler, mixed_precision
 from pipeline.training.recipe import Recipe
 
-Report = Callable[[int, dict[str, float]], None]
+type Report = Callable[[int, dict[str, float]], None]
 MOST_CHECKS, LEAST_STEPS_A_CHECK = 8, 8
 STEPS_TO_SETTLE, BATCHES_TO_SETTLE = 60, 3  # before that, batch norm's running statistics lag far behind the weights
 SECONDS_BETWEEN_LINES = 10

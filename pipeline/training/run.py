@@ -8,8 +8,9 @@ import cv2
 import torch
 from torch import nn
 
+from pipeline import storage
 from pipeline.code_hash import code_hash
-from pipeline.files import digest, file_digest, write_document
+from pipeline.files import digest, file_digest
 from pipeline.inference.card import NETWORK, TRAINED
 from pipeline.inference.classical import METHODS
 from pipeline.inference.frames import rounded_up
@@ -17,7 +18,7 @@ from pipeline.progress import log
 from pipeline.study import TrainParams
 from pipeline.training import processes
 from pipeline.training.classification import Classification
-from pipeline.training.hardware import best_device, precision
+from pipeline.training.hardware import choose_device, precision
 from pipeline.training.loop import Report, fit
 from pipeline.training.published import PublishedClassification, PublishedSegmentation
 from pipeline.training.recipe import Recipe
@@ -36,7 +37,7 @@ RECIPES: dict[str, tuple[type[Recipe], type[Recipe]]] = {
 def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, report: Report) -> None:
     """`scratch` holds the checkpoint from which an interrupted run goes on."""
     data_id = digest("".join(file_digest(file) for file in sorted(data.folder.rglob("*.*"))))
-    stated = params.model_dump(exclude={"grabcut"})
+    stated = params.for_the_network()
     checkpoint = scratch / f"{digest(repr([data_id, stated, processes.count(), code_hash(__name__)]))}.pt"
     for outdated in set(scratch.glob("*.pt")) - {checkpoint}:
         outdated.unlink(missing_ok=True)
@@ -46,7 +47,7 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
         facts = _train_network(recipe_for(data, params), out / NETWORK, checkpoint, report)
     about = {"schema": data.schema.model_dump(), "data": data_id, "train": stated, "torch": str(torch.__version__)}
     if processes.rank() == 0:
-        write_document(out / TRAINED, {**about, **facts})
+        storage.TRAINED.write(out / TRAINED, {**about, **facts})
         checkpoint.unlink(missing_ok=True)
 
 
@@ -65,7 +66,7 @@ def fresh_network(recipe: Recipe, device: torch.device) -> nn.Module:
 
 
 def _train_network(recipe: Recipe, file: Path, checkpoint: Path, report: Report) -> dict[str, Any]:
-    device = best_device()
+    device = choose_device(recipe.params.device)
     network = fresh_network(recipe, device)
     arithmetic = str(precision(device)).removeprefix("torch.")
     log.info(f"Training for {recipe.steps:,} steps on the {device.type}, in {arithmetic}.")

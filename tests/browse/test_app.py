@@ -2,6 +2,7 @@
 
 import io
 import re
+import signal
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -154,3 +155,10 @@ def test_samples_carry_areas_outcomes_and_heat(planted):
 
 def test_a_chinese_view_can_be_named_and_an_unknown_one_lists_the_rest(planted):
     assert "逆光的" in run(planted.root, "packhouse", "browse", "nuts", "--view", "nothing", "--no-browser", ok=False)
+
+
+def test_one_ctrl_c_ends_the_app_while_a_tab_is_open(planted, page):
+    arguments = ("browse", "grade", "--no-browser", "--port", claim_port())
+    with serving(planted, "FiftyOne is at", *arguments, stop=signal.SIGINT) as output:
+        page.goto(output.split()[-1])
+        page.locator("[data-cy=fo-grid] [data-cy=looker]").first.wait_for(timeout=60_000)

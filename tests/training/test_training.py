@@ -6,11 +6,12 @@ import torch
 from pipeline import augment
 from pipeline.annotations import Pulled, write_pulled
 from pipeline.augment import write_training_set
+from pipeline.recipe_versions import RECIPE_VERSIONS
 from pipeline.records import Answer, Label
 from pipeline.study import TrainParams
 from pipeline.training import hardware, loop
 from pipeline.training.networks.encoder import Encoder
-from pipeline.training.run import recipe_for
+from pipeline.training.run import fresh_network, recipe_for
 from pipeline.training_set import TrainingSet
 from tests.support import add, box, current, edit_params, run, set_steps, study, tray, write_trays
 
@@ -120,3 +121,17 @@ def test_small_gradients_survive_the_fp16_of_older_gpus(monkeypatch):
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
     loop.take_step(network, recipe, optimiser, hardware.loss_scaler(CPU), torch.ones(1, 1), None)
     assert float(network.weight.grad) == pytest.approx(1e-9, rel=0.01, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("task", "version", "losses"), [("instances", 1, [1.364, 0.999]), ("classification", 1, [0.381, 0.270])]
+)
+def test_a_change_to_what_is_learnt_comes_with_a_new_recipe_version(tiny_sets, monkeypatch, task, version, losses):
+    """If this fails, raise the task's number in recipe_versions.py, and put the new losses here."""
+    monkeypatch.setattr(hardware, "precision", lambda _: torch.float32)
+    recipe = recipe_for(tiny_sets[task], TrainParams(steps=2))
+    network = fresh_network(recipe, CPU)
+    recipe.prepare(network, CPU)
+    last = loop.fit(network, recipe, CPU, tiny_sets[task].folder / "none.pt", lambda *_: None)[-1]
+    assert [last["train_loss"], last["val_loss"]] == pytest.approx(losses, rel=0.01)
+    assert RECIPE_VERSIONS[task]["train"] == version

@@ -63,7 +63,7 @@ def _opaque_edges(rle: list[int], size: Size) -> list[int]:
                         edges.append(offset + step)
                         state = first_bit
             offset += length
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         at = len(bits) + 1
     if at > len(bits):
         raise ValueError("its brush strokes are cut short")

@@ -13,7 +13,7 @@ from pipeline.labels.batch import Batch, Found
 from pipeline.labels.formats import brush
 from pipeline.records import Answer, Label, Region, Size
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 IMAGE, BRUSH, CHOICE = "image", "brush", "choice"  # the names of the tags in our own labelling config
 MIN_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 CURVE_STEPS = np.linspace(0, 1, 16, endpoint=False)[:, None]

@@ -18,7 +18,7 @@ from pipeline.labels.mask_files import write_masks
 from pipeline.parallel import parallel_map
 from pipeline.records import IGNORED, Answer, Capture, Label, Region
 
-Values = dict[str, Region]  # by "1" or "#ff0000"
+type Values = dict[str, Region]  # by "1" or "#ff0000"
 MOST_COLOURS = 64
 HIGHEST_PLAIN_ID = 63  # above it, unnamed values are grey levels such as 128 and 255
 VOC_VOID = "#e0e0c0"

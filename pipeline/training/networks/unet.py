@@ -11,7 +11,7 @@ from pipeline.training.networks.parts import Normalise, Spec
 WIDTHS = (64, 128, 256, 512, 1024)
 
 
-def unet(spec: Spec) -> "UNet":
+def unet(spec: Spec) -> UNet:
     return UNet(Contracting(), WIDTHS, spec.classes)
 
 

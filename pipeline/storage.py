@@ -1,0 +1,73 @@
+"""Every kind of JSON document that Packhouse stores, each with its own version and its migrations.
+
+To change one, give it a function that brings the last version's content up to date. That raises its version.
+"""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pipeline.errors import UserError
+from pipeline.files import write_whole
+
+type Content = dict[str, Any]
+
+
+class Format:
+    def __init__(self, *migrations: Callable[[Content], Content]) -> None:
+        """The first migration leads from version 1 to 2."""
+        self._migrations, self.version = migrations, len(migrations) + 1
+
+    def write(self, path: Path, content: Content, indent: int | None = None, mode: int = 0o666) -> None:
+        text = json.dumps({"format": self.version, **content}, ensure_ascii=False, indent=indent)
+        write_whole(path, f"{text}\n", mode)
+
+    def read(self, path: Path) -> Content:
+        """The content, as the present version has it. The file stays as it is."""
+        try:
+            content: Content = json.loads(path.read_bytes())
+            if (version := int(content.pop("format"))) < 1:
+                raise ValueError(f"there is no format {version}")
+            for migrate in self._migrations[version - 1 :]:
+                content = migrate(content)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise UserError(f"{path} is damaged ({error}). Finish its merge, or restore it with git or DVC.") from error
+        if version > self.version:
+            raise UserError(
+                f"{path} has format {version}; this Packhouse reads up to {self.version}. Upgrade Packhouse."
+            )
+        return content
+
+
+def _with_recipe_versions(card: Content) -> Content:
+    return card | {"recipes": {"train": 1, "package": 1}}
+
+
+# annotations/
+RANKS = Format()
+NAMES = Format()
+PULLED = Format()
+EXCLUSION = Format()
+PROJECT_KEY = Format()
+
+# models/
+MODEL = Format(_with_recipe_versions)
+
+# build/
+STAGE_PARAMS = Format()
+CATALOG = Format()
+LABELS = Format()
+SPLIT = Format()
+TRAINING_SET = Format()
+TRAINED = Format()
+PREDICTIONS = Format()
+FINDINGS = Format()
+SUMMARY = Format()
+
+# .packhouse/
+TAGS = Format()
+LOGIN = Format()
+WAITING = Format()
+CURSOR = Format()
+TRIAL = Format()
