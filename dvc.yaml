@@ -137,6 +137,7 @@ stages:
       outs:
         - build/${key}/summary.json
         - build/${key}/findings.json
+        - build/${key}/first_scored.json: {persist: true}
         - reports/${key}/scores.csv
         - reports/${key}/failures.csv
         - reports/${key}/label_issues.csv

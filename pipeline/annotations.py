@@ -24,7 +24,7 @@ class Pulled:
 
     path: str  # when last pulled, for whoever reads a diff
     answers: list[Answer] = field(default_factory=list)
-    changed_after_scoring: bool = False
+    changed_after_scoring: bool = False  # as the first release noted it
 
     @property
     def had_second_look(self) -> bool:

@@ -27,6 +27,7 @@ class Capture:
     slices: dict[str, str] = field(default_factory=dict)
     measures: dict[str, float] = field(default_factory=dict)
     browsable: bool = True  # a browser shows the file just as we decode it
+    item: str = ""  # shared by the views of one fruit, within a group
 
     @property
     def batch(self) -> str:

@@ -53,9 +53,8 @@ class Split:
 def stated_group(capture: Capture, pattern: str | None) -> str:
     # Roboflow's augmented copies of one photo differ only after ".rf.".
     original = ROBOFLOW_COPY.fullmatch(capture.path.rpartition("/")[2])
-    return (
-        capture.group or group_in_name(capture.path, pattern) or (f"{capture.batch}/{original[1]}" if original else "")
-    )
+    in_batch = capture.item or (original[1] if original else "")
+    return capture.group or group_in_name(capture.path, pattern) or (in_batch and f"{capture.batch}/{in_batch}")
 
 
 def find_groups(catalog: Catalog, pattern: str | None) -> list[list[Capture]]:

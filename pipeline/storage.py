@@ -40,8 +40,18 @@ class Format:
         return content
 
 
-def _with_recipe_versions(card: Content) -> Content:
-    return card | {"recipes": {"train": 1, "package": 1}}
+def _model_2(card: Content) -> Content:
+    """Version 1 took every group for the views of one fruit."""
+    line = card["line"] | {"groups_are_items": bool(card["line"]["reject"])}
+    return card | {"recipes": {"train": 1, "package": 1}, "line": line}
+
+
+def _catalog_2(catalog: Content) -> Content:
+    return catalog | {"captures": [own | {"item": own["slices"].pop("item", "")} for own in catalog["captures"]]}
+
+
+def _summary_2(summary: Content) -> Content:
+    return {key: value for key, value in summary.items() if key != "scored"}
 
 
 # annotations/
@@ -52,18 +62,19 @@ EXCLUSION = Format()
 PROJECT_KEY = Format()
 
 # models/
-MODEL = Format(_with_recipe_versions)
+MODEL = Format(_model_2)
 
 # build/
 STAGE_PARAMS = Format()
-CATALOG = Format()
+CATALOG = Format(_catalog_2)
 LABELS = Format()
 SPLIT = Format()
 TRAINING_SET = Format()
 TRAINED = Format()
 PREDICTIONS = Format()
 FINDINGS = Format()
-SUMMARY = Format()
+SUMMARY = Format(_summary_2)
+FIRST_SCORED = Format()
 
 # .packhouse/
 TAGS = Format()

@@ -122,6 +122,7 @@ class DoseRule(Section):
 
 class LineParams(Section):
     reject: Names = []
+    groups_are_items: bool = False
     miss_rate: float = Field(default=0.05, ge=0.0001, lt=0.5)
     mm_per_px: float | None = Field(default=None, gt=0)
     frame: Annotated[tuple[PositiveInt, PositiveInt] | None, BeforeValidator(_sized)] = None

@@ -28,7 +28,6 @@ class Summary:
     waiting: str  # why it cannot be trained
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # headline scores, by what they were taken on
     issues: int = 0
-    scored: dict[str, str] = field(default_factory=dict)  # by capture id, the digest of each test label behind them
 
     @classmethod
     def of(cls, workspace: Workspace, dataset: Dataset) -> Self:

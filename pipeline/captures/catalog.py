@@ -145,8 +145,12 @@ def _inspect(file: Path) -> bytes:
 
 
 def _leave_val_to_us(captures: list[Capture]) -> list[Capture]:
-    """In a batch that pins no `val`, "train" only means "not test"."""
+    """In a batch that pins no `val`, "train" only means "not test". Frames that `watch` doubted are no fair sample."""
     pins = defaultdict(set)
     for capture in captures:
         pins[capture.batch].add(capture.pin)
-    return [replace(c, pin="fit") if c.pin == "train" and "val" not in pins[c.batch] else c for c in captures]
+
+    def may_be_val(capture: Capture) -> bool:
+        return capture.pin == "train" and "val" not in pins[capture.batch] and capture.slices.get("kept") != "doubtful"
+
+    return [replace(capture, pin="fit") if may_be_val(capture) else capture for capture in captures]

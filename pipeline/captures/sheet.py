@@ -48,6 +48,7 @@ def _fields(row: dict[str, str]) -> dict[str, Any]:
         "pin": SPLIT_NAMES.get(split.lower(), ""),
         "mm_per_px": _scale(scale) if scale else None,
         "group": row.pop("group", ""),
+        "item": row.pop("item", ""),
         "label": row.pop("label", ""),
         "slices": {column: value for column, value in row.items() if value},
     }

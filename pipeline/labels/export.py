@@ -31,6 +31,7 @@ class Export:
                 "path": place(capture),
                 "split": self.sides[capture.path] if self.sides[capture.path] != "aside" else "",
                 "group": self.groups[capture.path],
+                "item": capture.item,
                 "label": label.choice,
                 "mm_per_px": capture.mm_per_px,
             }

@@ -4,11 +4,11 @@ from typing import Any
 from pipeline import storage
 from pipeline.captures.catalog import batch_order
 from pipeline.dataset import Dataset
+from pipeline.evaluation.changed_labels import changed_test_labels
 from pipeline.evaluation.evaluate import Evaluation
 from pipeline.evaluation.findings import findings
 from pipeline.files import digest, file_digest
 from pipeline.inference.stored import load_predictions
-from pipeline.labels.objects import label_digest
 from pipeline.progress import log
 from pipeline.report.page import write_page
 from pipeline.report.tables import write_tables
@@ -26,18 +26,18 @@ def run(workspace: Workspace, name: str) -> None:
     waiting = summary.waiting
     if not waiting and "test" not in evaluation.scores:
         waiting = f"{name} has no labelled test captures yet, so it has no score to believe: label or add more."
+    changed = changed_test_labels(dataset, build / "first_scored.json", is_scored=bool(predictions))
+    changed |= {capture_id for capture_id, own in evaluation.pulled.items() if own.changed_after_scoring}
     about: dict[str, Any] = {
         "data": digest("".join(file_digest(build / f"{part}.json") for part in ("captures", "labels", "split")))[:12],
         "model": evaluation.card.id if evaluation.card else "",
         "waiting": waiting,
-        "test_labels_changed": sum(record.changed_after_scoring for record in evaluation.pulled.values()),
+        "test_labels_changed": len(changed),
     }
     write_tables(evaluation, reports, {key: value for key, value in about.items() if value != ""})
     write_page(evaluation, reports / "index.html", about)
     storage.FINDINGS.write(build / "findings.json", findings(evaluation))
     summary.scores, summary.issues = _headlines(evaluation), len(evaluation.label_issues)
-    if predictions:
-        summary.scored = {capture.id: label_digest(label, study) for capture, label in dataset.labelled("test")}
     summary.save(build / "summary.json")
     for taken_on, score in summary.scores.items():
         log.info(f"{name}: {score_text(score)} {taken_on}.")

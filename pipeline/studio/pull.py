@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +20,12 @@ from pipeline.files import digest
 from pipeline.labels.agreement import describe_agreement
 from pipeline.labels.consensus import choose
 from pipeline.labels.formats.label_studio import read_answer
-from pipeline.labels.objects import label_digest
 from pipeline.names import counted
 from pipeline.progress import log, track
-from pipeline.records import Answer
 from pipeline.studio.client import Client
 from pipeline.studio.home import Home
 from pipeline.studio.project import Project, find_project
 from pipeline.study import Study
-from pipeline.summary import Summary
 from pipeline.workspace import Workspace
 
 type Task = dict[str, Any]
@@ -136,21 +132,9 @@ class Merger:
         kept = [answer for answer in old.answers if not answer.source.startswith(origin)]
         if Counter(kept + answers) != Counter(old.answers):
             new = replace(old, answers=kept + answers)
-            new.changed_after_scoring |= self._changes_scored_label(capture_id, old.answers, new.answers)
             write_pulled(folder, capture_id, new)
             self._before.setdefault(capture_id, old)
             self._after[capture_id] = new
-
-    def _changes_scored_label(self, capture_id: str, old: list[Answer], new: list[Answer]) -> bool:
-        label = choose(new)
-        if capture_id not in self._scored or label == choose(old):
-            return False
-        return label is None or label_digest(label, self._study) != self._scored[capture_id]
-
-    @cached_property
-    def _scored(self) -> dict[str, str]:
-        file = self._workspace.build(self._study) / "summary.json"
-        return Summary.load(file).scored if file.is_file() else {}
 
 
 def _kind(before: Pulled, after: Pulled) -> str:
