@@ -26,7 +26,7 @@ def cavity_areas(predictor: Predictor, size: Size, index: int) -> np.ndarray:
     """(N, 2) true and found, of the nuts that lie wholly in the frame: the others get no dose."""
     scene = areca.render(index, np.random.default_rng([2, index, *size]), size)
     truth = Label(size, tuple(Region.of(name, mask) for name, mask in scene.regions))
-    found = predictor.predict(*read_image(encode(scene.image, ".jpg", quality=92), predictor.card.size))
+    found = predictor.predict(*read_image(encode(scene.image, ".jpg", quality=92), predictor.card.size), channels="rgb")
     pairs = scoring_for(predictor.card).judge(Capture("", "", size), truth, found).pairs
     return np.array([(a.part_area, b.part_area) for a, b, _ in pairs if a.parts and not runs_off(a.whole, size)])
 

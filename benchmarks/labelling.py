@@ -41,7 +41,7 @@ def learn(
     known = replace(dataset, labels=Labels({c.path: dataset.labels.by_path[c.path] for c in labelled}, [], []))
     data = write_training_set(known, folder / "data", folder)
     train(data, TrainParams(steps=STEPS, seed=seed), folder / "trained", folder, lambda *_: None)
-    package(dataset.study, folder / "trained", data, {}, folder / "model")
+    package(known, folder / "trained", data, folder / "model")
     captures = [capture for capture, _ in dataset.labelled("test")] if only_test else dataset.catalog.captures
     return predict_captures(folder / "model", dataset.source, captures, folder)
 

@@ -27,7 +27,7 @@ FRAME = (1280, 960)
 
 
 def with_ours(predictor: Predictor, file: Path) -> None:
-    prediction = predictor.predict_file(file)
+    prediction = predictor.predict(file)
     predictor.describe(prediction), paint(prediction.label, predictor.card)
 
 

@@ -18,7 +18,7 @@ from pipeline.records import Label, Prediction, Region
 from pipeline.study import Study, TrainParams
 
 SEEDS = (0, 1, 2)
-METRICS = ("object_f1", "touching_found", "area_error_median", "part_area_error_median")
+METRICS = ("object_f1_any_class", "touching_found", "area_error_median", "part_area_error_median")
 # Our steps; and the stock recipe's long side, steps and batch.
 SETS = {
     "beans": (1200, (640, 400, 8)),

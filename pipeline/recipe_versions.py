@@ -7,9 +7,9 @@ from pipeline.errors import UserError
 
 # Raise "train" when the network would come out differently, and "package" when what is fitted after it would.
 RECIPE_VERSIONS = {
-    "instances": {"train": 1, "package": 1},
-    "semantic": {"train": 1, "package": 1},
-    "classification": {"train": 1, "package": 1},
+    "instances": {"train": 1, "package": 2},
+    "semantic": {"train": 1, "package": 2},
+    "classification": {"train": 2, "package": 2},
 }
 REDONE = {"train": "trains a new one", "package": "puts the same network, calibrated anew,"}
 

@@ -152,6 +152,7 @@ class Prediction:
     heat: np.ndarray | None = None  # (h, w) uint8 over the whole frame: what drove a classifier's choice
     decision: str | None = None  # a classifier's "pass", "review" or "reject"
     familiar: bool = True  # the frame is like those of the training set
+    texture: np.ndarray | None = None  # (D,) what that is judged by, if not the embedding. It is not stored
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -15,9 +15,10 @@ from pipeline.evaluation.difference import Difference, difference
 from pipeline.evaluation.evaluate import judge_all
 from pipeline.evaluation.tasks import scoring_for
 from pipeline.inference.card import Card
+from pipeline.inference.currency import check_model_is_current
 from pipeline.inference.stored import predict_captures
 from pipeline.names import counted
-from pipeline.splits import Split
+from pipeline.splits import SPLITS, Split
 from pipeline.study import Study
 from pipeline.tables import write_table
 from pipeline.workspace import Workspace
@@ -25,8 +26,11 @@ from pipeline.workspace import Workspace
 CHANGES_SHOWN = 5
 
 
-def compare_with_revision(workspace: Workspace, study: Study, revision: str, table: Path | None) -> Iterator[str]:
-    """Both models are scored on today's labels of the test captures that neither has learnt from."""
+def compare_with_revision(
+    workspace: Workspace, study: Study, revision: str, side: str, table: Path | None
+) -> Iterator[str]:
+    """Both models are scored on today's labels of one side's captures, less any that either has learnt from."""
+    check_model_is_current(workspace.model(study))
     dataset, scoring = Dataset.current(workspace, study), scoring_for(study)
     with TemporaryDirectory() as temporary:
         earlier = Workspace(Path(temporary))
@@ -34,21 +38,23 @@ def compare_with_revision(workspace: Workspace, study: Study, revision: str, tab
         cards = [Card.load(place.model(study)) for place in (earlier, workspace)]
         if unfit := [card for card in cards if not card.fits(study)]:
             raise UserError(f"Model {unfit[0].id} has another task or other classes than {study.name} has now.")
-        learnt = _learnt(earlier, study) | _learnt(workspace, study)
+        learnt = _learnt(earlier, study, side) | _learnt(workspace, study, side)
         seen = {dataset.split.groups[capture.path] for capture in dataset.catalog.captures if capture.id in learnt}
-        test = dataset.labelled("test")
-        fair = [pair for pair in test if dataset.split.groups[pair[0].path] not in seen]
+        held_out = dataset.labelled(side)
+        fair = [pair for pair in held_out if dataset.split.groups[pair[0].path] not in seen]
         if not fair:
-            raise UserError(f"{study.name} has no labelled test capture that neither model has learnt from.")
+            raise UserError(f"{study.name} has no labelled {side} capture that neither model has learnt from.")
         captures = [capture for capture, _ in fair]
         before, after = (
             judge_all(scoring, fair, predict_captures(place.model(study), dataset.source, captures, place.cache))
             for place in (earlier, workspace)
         )
     found = difference(before, after, dataset.split.groups, scoring)
-    left_out = f", leaving out {len(test) - len(fair)} that a model learnt from" if len(fair) < len(test) else ""
+    left_out = (
+        f", leaving out {len(held_out) - len(fair)} that a model learnt from" if len(fair) < len(held_out) else ""
+    )
     models = f"{revision} (model {cards[0].id}) against the workspace (model {cards[1].id})"
-    yield f"{models}, on {counted(len(fair), 'test capture')}{left_out}."
+    yield f"{models}, on {counted(len(fair), f'{side} capture')}{left_out}."
     yield from _describe(found, scoring.headline.replace("_", " "))
     if table is not None:
         rows = [{**vars(c), "fixed": "; ".join(c.fixed), "broke": "; ".join(c.broke)} for c in found.changes]
@@ -69,17 +75,20 @@ def _fetch(workspace: Workspace, study: Study, revision: str, into: Workspace) -
         ) from error
 
 
-def _learnt(workspace: Workspace, study: Study) -> set[str]:
+def _learnt(workspace: Workspace, study: Study, side: str) -> set[str]:
     build = workspace.build(study)
     sides = Split.load(build / "split.json").sides
-    return {c.id for c in Catalog.load(build / "captures.json").captures if sides.get(c.path) in ("train", "val")}
+    return {
+        c.id
+        for c in Catalog.load(build / "captures.json").captures
+        if sides.get(c.path) in SPLITS[: SPLITS.index(side)]
+    }
 
 
 def _describe(found: Difference, metric: str) -> Iterator[str]:
-    change = f"{found.after - found.before:+.3f} (95% interval {found.low:+.3f} to {found.high:+.3f})"
     verdict = "more than noise" if found.is_real else "within noise"
-    yield f"{metric} went from {found.before:.3f} to {found.after:.3f}: {change}."
-    yield f"That is {verdict} (p = {found.chance:.3f})."
+    yield f"{metric} went from {found.before:.3f} to {found.after:.3f}, which is {verdict} (p = {found.chance:.3f})."
+    yield f"On other photos like these, the 95% interval of the change is {found.low:+.3f} to {found.high:+.3f}."
     for heading, changes in (("fixed", found.changes[::-1]), ("broke", found.changes)):
         own = [(change.path, kinds) for change in changes if (kinds := getattr(change, heading))]
         totals = Counter(kind for _, kinds in own for kind in kinds)

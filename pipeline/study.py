@@ -59,7 +59,21 @@ class Section(Strict):
     @model_validator(mode="before")
     @classmethod
     def _blank_means_default(cls, data: object) -> object:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+        """A blank under another name is a slip, such as `miss_rate:0.01`, and is kept to be refused."""
+        if not isinstance(data, dict):
+            return data
+        return {str(key): value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _numbers_are_meant(cls, value: object, info: ValidationInfo) -> object:
+        kind = cls.model_fields[str(info.field_name)].annotation
+        kinds = {kind, *get_args(kind)}
+        if isinstance(value, bool) and kinds & {int, float}:
+            raise ValueError("should be a number")
+        if isinstance(value, float) and int in kinds and 0 < value < 1000:  # 2.000 is two thousand to many
+            raise ValueError("should be a whole number, written with no point")
+        return value
 
 
 class SplitParams(Section):
@@ -170,6 +184,14 @@ class Study(Schema):
         return Schema(task=self.task, classes=self.classes, parts=self.parts)
 
 
+def setting_names(section: Any = Study) -> Iterator[str]:
+    """At every depth."""
+    for name, field in section.model_fields.items():
+        yield from [name] * (not field.exclude)
+        for kind in (field.annotation, *get_args(field.annotation)):
+            yield from setting_names(kind) if hasattr(kind, "model_fields") else ()
+
+
 def is_study_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w-]*", name))
 
@@ -185,16 +207,17 @@ def parse_study(name: str, block: object) -> Study:
         raise UserError(f"params.yaml: studies.{name} should hold keys such as source, task and classes.")
     heading = f"params.yaml has faults in study {name}:"
     crossed = [f"studies.{name}.{fault}" for fault in _faults_between_keys(block)]
+    crossed += [f"studies.{name}.name: is not a setting. A study is named by its own key"] * ("name" in block)
     try:
         study = Study.model_validate({**block, "name": name})
     except ValidationError as error:
-        raise_faults(heading, [f"studies.{name}.{_describe(fault)}" for fault in error.errors()] + crossed)
+        raise_faults(heading, [f"studies.{name}.{_describe(fault, block)}" for fault in error.errors()] + crossed)
         raise
-    raise_faults(heading, crossed)
+    raise_faults(heading, crossed + [f"studies.{name}.{fault}" for fault in _without_effect(study)])
     return study
 
 
-def _describe(fault: ErrorDetails) -> str:
+def _describe(fault: ErrorDetails, block: dict[str, Any]) -> str:
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "missing":
         return f"{key}: is missing"
@@ -205,10 +228,37 @@ def _describe(fault: ErrorDetails) -> str:
         section = next(iter(get_args(section)), section)  # an optional section
     keys = ", ".join(name for name in getattr(section, "model_fields", ()) if name != "name")
     if fault["type"] == "extra_forbidden":
-        return f"{key}: is not a setting. The settings here are {keys}"
+        return _slip(fault["loc"], block) or f"{key}: is not a setting. The settings here are {keys}"
     if fault["type"] == "model_type":
         return f"{key}: should hold the keys {keys}, not {fault['input']!r}"
     return f"{key}: {fault['msg'].removeprefix('Input ').removeprefix('Value error, ')}, not {fault['input']!r}"
+
+
+def _slip(place: tuple[int | str, ...], block: Any) -> str | None:
+    """Between braces, `a:1` is one name with no value, and the 25 of `a: 1,25` is another."""
+    *sections, key = map(str, place)
+    for section in sections:
+        block = block[section]
+    prefix, names = "".join(f"{section}." for section in sections), list(map(str, block))
+    if match := re.fullmatch(r"(\w+)\s*[:：=]\s*(.*)", key):
+        return f"{prefix}{match[1]}: needs a plain colon and then a space, as in {match[1]}: {match[2]}"
+    if key[:1].isdigit() and names.index(key):
+        return f"{prefix}{names[names.index(key) - 1]}: has a comma in its number. Write 1.25, or 1000"
+    return None
+
+
+def _without_effect(study: Study) -> Iterator[str]:
+    line = study.line
+    needs = {
+        "task: classification": ("reject miss_rate groups_are_items", not study.has_masks),
+        "line.reject": ("miss_rate groups_are_items", study.has_masks or line.reject),
+        "task: instances or semantic": ("mm_per_px frame", study.has_masks),
+        "task: instances": ("dose", study.has_objects),
+        "line.mm_per_px": ("frame", not study.has_masks or line.mm_per_px),
+    }
+    for need, (keys, is_met) in needs.items():
+        changed = [key for key in keys.split() if getattr(line, key) != getattr(LineParams(), key)]
+        yield from (f"line.{key}: has no effect without {need}" for key in changed if not is_met)
 
 
 def _faults_between_keys(block: dict[str, Any]) -> Iterator[str]:
@@ -237,7 +287,5 @@ def _faults_between_keys(block: dict[str, Any]) -> Iterator[str]:
     if train.get("grabcut") and task == "classification":
         yield "train.grabcut: needs task: semantic or instances"
     line = block["line"] if isinstance(block.get("line"), dict) else {}
-    if line.get("dose") and task in ("semantic", "classification"):
-        yield "line.dose: needs task: instances"
     reject = names(line.get("reject"))
     yield from (f'line.reject: "{name}" is not one of {known}' for name in reject if name not in classes)

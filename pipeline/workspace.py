@@ -1,5 +1,6 @@
 """Where things live in a workspace."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -7,8 +8,8 @@ from typing import Any, Self
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.reader import ReaderError
 
-from pipeline.errors import UserError
-from pipeline.study import Study, parse_study
+from pipeline.errors import UserError, raise_faults
+from pipeline.study import Study, parse_study, setting_names
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ class Workspace:
             ) from error
         if not isinstance(params, dict) or not isinstance(params.get("studies"), dict):
             raise UserError("params.yaml needs a `studies:` mapping, which may be `studies: {}`.")
+        raise_faults("params.yaml has settings outside any study:", list(_misplaced(params)))
+        for name, block in params["studies"].items():
+            if _mixes_keys(block):  # DVC would stop on it, with no word of where, before the study was checked
+                parse_study(str(name), block)
+                raise UserError(f"params.yaml: studies.{name}.parts: put the classes that are numbers in quotes.")
         return params
 
     def study_names(self) -> list[str]:
@@ -76,3 +82,20 @@ class Workspace:
 
     def reports(self, study: Study) -> Path:
         return self.root / "reports" / study.name
+
+
+def _misplaced(params: dict[str, Any]) -> Iterator[str]:
+    """Other keys at the top may be for a team's own stages."""
+    settings = set(setting_names())
+    for key in map(str, params):
+        if key.partition(":")[0] in settings or key.startswith("studies."):
+            yield f"{key}: indent it under the study that it is for. If it is for a stage of your own, rename it"
+    for key, block in params["studies"].items():
+        if key in settings and not (isinstance(block, dict) and "source" in block):
+            yield f"studies.{key}: indent it further, under the study that it is for"
+
+
+def _mixes_keys(block: object) -> bool:
+    if not isinstance(block, dict):
+        return False
+    return len({isinstance(key, str) for key in block}) > 1 or any(map(_mixes_keys, block.values()))

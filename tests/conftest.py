@@ -73,7 +73,7 @@ def train_three_studies(folder):
     workspace = create_workspace(folder / "work")
     add(workspace, "bare", write_trays(folder / "bare", range(200, 204), labelled=False), like="tea")
     add(workspace, "nuts", write_trays(folder / "trays", range(20)))
-    add(workspace, "grade", write_classes(folder / "classes", range(100, 130)), like="jujube", reject=["坏"])
+    add(workspace, "grade", write_classes(folder / "classes", range(100, 160)), like="jujube", reject=["坏"])
     set_steps(workspace, "nuts", 70)
     set_steps(workspace, "grade", 4)
     repro(workspace)
@@ -81,19 +81,21 @@ def train_three_studies(folder):
 
 
 @pytest.fixture(scope="session")
-def tiny_sets(tmp_path_factory):
-    """A training set of 64-pixel frames for objects, and one for classes."""
+def tiny_datasets(tmp_path_factory):
+    """A study of 64-pixel frames for objects, and one for classes."""
     folder = tmp_path_factory.mktemp("tiny")
     workspace = create_workspace(folder / "work")
     datasets = {
         "instances": add(workspace, "nuts", write_trays(folder / "trays", range(10))),
         "classification": add(workspace, "grade", write_classes(folder / "classes", range(10)), like="jujube"),
     }
-    small = AugmentParams(size=64)
-    return {
-        task: write_training_set(with_study(own, augment=small), folder / task, folder)
-        for task, own in datasets.items()
-    }
+    return {task: with_study(own, augment=AugmentParams(size=64)) for task, own in datasets.items()}
+
+
+@pytest.fixture(scope="session")
+def tiny_sets(tiny_datasets, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny-sets")
+    return {task: write_training_set(own, folder / task, folder) for task, own in tiny_datasets.items()}
 
 
 @pytest.fixture

@@ -11,10 +11,25 @@ from PIL import Image
 
 import pipeline
 from pipeline.intake.create import create_workspace
+from pipeline.labels.formats.label_studio import write_results
+from pipeline.records import Label
 from pipeline.stages import STAGES
 from pipeline.template import template
 from pipeline.workspace import Workspace
-from tests.support import add, commit, edit_params, repro, rows, run, save_turned, tray, write, write_trays
+from tests.support import (
+    add,
+    commit,
+    current,
+    edit_params,
+    repro,
+    rows,
+    run,
+    run_stages,
+    save_turned,
+    tray,
+    write,
+    write_trays,
+)
 
 CHECKOUT = Path(__file__).parents[1]
 
@@ -111,7 +126,7 @@ def test_a_clone_trains_nothing_and_history_comes_back(trained, tmp_path):
     assert "train@nuts" in repro(clone)
     status = run(clone.root, "packhouse", "status")
     assert "newest batch, 002-more" in status and "`dvc push`" in status
-    assert "on 6 test captures" in run(clone.root, "packhouse", "diff", "nuts", "HEAD")
+    assert "on 6 test captures" in run(clone.root, "packhouse", "diff", "nuts", "HEAD", "--split", "test")
     commit(clone)
     assert state(clone) != state(trained)
     run(clone.root, "git", "checkout", "HEAD~1")
@@ -123,7 +138,7 @@ def test_an_experiment_runs_and_can_be_compared(trained):
     run(trained.root, "dvc", "exp", "run", "--temp", "-n", "short", "-S", "studies.nuts.train.steps=1")
     assert "short" in run(trained.root, "dvc", "exp", "show", "--csv")
     said = run(trained.root, "packhouse", "diff", "nuts", "short")
-    assert "object f1 went from 0.000 to " in said and "Fixed: nothing" not in said
+    assert "object f1 went from 0.000 to " in said and "Fixed: nothing" not in said and " val captures" in said
     assert "cannot be had" in run(trained.root, "packhouse", "diff", "nuts", "no-such", ok=False)
 
 
@@ -149,3 +164,17 @@ def test_predict_gives_each_photo_a_class_and_a_decision(trained_once, tmp_path)
     assert "no labels yet" in run(
         trained_once.root, "packhouse", "predict", "bare", "data", "--out", tmp_path, ok=False
     )
+
+
+def test_test_labels_that_change_by_any_route_are_counted_and_never_listed_by_the_models_doubt(trained, tmp_path):
+    dataset = current(trained, "grade")
+    moved, relabelled = [capture for capture, label in dataset.labelled("test") if label.choice == "good"][:2]
+    dataset.file(moved).rename(dataset.file(moved).parent.with_name("坏") / Path(moved.path).name)
+    choice = write_results(Label(relabelled.size, choice="坏"))
+    write(tmp_path / "labels/a.json", [{"data": {"image": relabelled.path}, "annotations": [{"result": choice}]}])
+    add(trained, "grade", tmp_path / "labels")
+    for _ in range(2):
+        run_stages(trained, "grade", "ingest", "labels", "split", "evaluate")
+        assert metrics(trained, "grade")["test_labels_changed"] == 2
+    assert metrics(trained, "grade")["test"]["accuracy"] < 1
+    assert not [row for row in rows(trained.root / "reports/grade/label_issues.csv") if "may be" in row["reason"]]

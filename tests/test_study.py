@@ -15,8 +15,10 @@ def test_every_fault_is_reported_at_once_by_its_dotted_key():
 
 
 def test_params_as_people_type_them():
-    typed = study("Instances", [1, "b"], augment={"copies": "X8", "size": "Auto"}, parts=None, line={"reject": "1，b"})
-    assert typed == study("instances", ["1", "b"], augment={"copies": "x8"}, line={"reject": ["1", "b"]})
+    typed = study(
+        "Classification", [1, "b"], augment={"copies": "X8", "size": "Auto"}, parts=None, line={"reject": "1，b"}
+    )
+    assert typed == study("classification", ["1", "b"], augment={"copies": "x8"}, line={"reject": ["1", "b"]})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -69,10 +69,13 @@ def _predictor(study: str, mm_per_px: float | None, frame: str | None, many: boo
         if frame is not None:
             raise UserError("--frame says which frames a scale is for, so it needs --mm-per-px.")
         return predictor
-    if not 0 < mm_per_px < float("inf"):
-        raise UserError("--mm-per-px should be a number above 0.")
+    if not predictor.card.has_masks:
+        raise UserError(f"--mm-per-px has no effect, as {predictor.card.study} classifies whole photos.")
     try:
-        predictor.scale = Scale(mm_per_px, parse_size(frame) if frame else predictor.card.frame)
+        size = parse_size(frame) if frame else predictor.card.scaled_frame
     except ValueError as error:
         raise UserError(f"--frame {error}.") from error
+    if size is None:
+        raise UserError("The model learnt from photos of several sizes. Say which the scale is for, with --frame.")
+    predictor.scale = Scale(mm_per_px, size)
     return predictor

@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -121,11 +121,12 @@ def diff(
     study: StudyName,
     revision: Annotated[str, typer.Argument(help="A git revision or a DVC experiment.")] = "HEAD",
     out: Annotated[Path | None, typer.Option(help="A CSV file for every capture that changed.")] = None,
+    split: Annotated[Literal["val", "test"], typer.Option(help="Choose on val; look at test once.")] = "val",
 ) -> None:
     """Compare the workspace's model with an earlier one, on the same captures."""
     from pipeline.revisions import compare_with_revision
 
-    for text in compare_with_revision(*open_study(study), revision, out):
+    for text in compare_with_revision(*open_study(study), revision, split, out):
         typer.echo(text)
 
 

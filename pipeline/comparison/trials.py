@@ -45,7 +45,9 @@ class Trial:
     def data_key(self) -> str:
         study = self._own.study
         labels = [[(c.id, label) for c, label in self.dataset.labelled(side)] for side in ("train", "val", "test")]
-        return digest(repr([study.label_schema(), study.augment, study.input_size, labels, code_hash(__name__)]))
+        return digest(
+            repr([study.label_schema(), study.augment, study.input_size, study.line, labels, code_hash(__name__)])
+        )
 
     @property
     def is_done(self) -> bool:
@@ -78,14 +80,13 @@ class Trial:
 
     def _run(self) -> dict[str, Any]:
         data, trained = self.training_set(), self._trained()
-        groups = {capture.id: self.dataset.split.groups[capture.path] for capture, _ in self.dataset.labelled("val")}
         most_frames = None if self.params.model == "default" else FRAMES_TO_PACKAGE
-        package(self._own.study, trained, data, groups, self.model, most_frames)
+        package(self._own, trained, data, self.model, most_frames)
         predictor, captures = Predictor(self.model), [capture for capture, _ in self.dataset.labelled("val", "test")]
         predictions, seconds = {}, []
         for capture in track(captures, len(captures), "Predicting"):
             started = time.perf_counter()
-            predictions[capture.id] = predictor.predict_file(self.dataset.file(capture)).to_json()
+            predictions[capture.id] = predictor.predict(self.dataset.file(capture)).to_json()
             seconds.append(time.perf_counter() - started)
         facts = storage.TRAINED.read(trained / TRAINED)
         return {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.evaluation.judgement import Judgement
-from pipeline.evaluation.scores import TAILS, Resamples
+from pipeline.evaluation.scores import Resamples, limits
 from pipeline.evaluation.tasks import Scoring
 
 SWAPS = 2000
@@ -43,14 +43,15 @@ def difference(
     """The two lists hold the same captures in the same order."""
     old, new = Resamples(before, groups), Resamples(after, groups)
     old_scores, new_scores = old.headline(scoring), new.headline(scoring)
-    low, high = np.nanquantile(new_scores - old_scores, TAILS)
+    sizes = np.maximum(*(scoring.headline_of(own.by_group).sizes for own in (old, new)))
+    low, high = limits(new_scores - old_scores, old.unseen_share(sizes), -1, 1)
 
     # If the models were equally good, it would not matter whose answers each group got.
     swapped = np.random.default_rng(0).integers(2, size=(SWAPS, old.groups))
 
     def mixed(share: np.ndarray) -> np.ndarray:
         from_old, from_new = old.total(share), new.total(1 - share)
-        return scoring.headline_of(lambda *key: from_old(*key) + from_new(*key))
+        return scoring.headline_of(lambda *key: from_old(*key) + from_new(*key)).values
 
     as_large = np.abs(mixed(swapped) - mixed(1 - swapped)) >= abs(new_scores[0] - old_scores[0]) - 1e-12
     changes = [change for pair in zip(before, after, strict=True) if (change := _change(*pair)).fixed or change.broke]

@@ -73,7 +73,7 @@ class Evaluation:
     @cached_property
     def scores(self) -> dict[str, list[Score]]:
         """By side. `test` is also given as it would be had nobody excluded anything from it."""
-        sides = {side: self.on(side) for side in ("test", "val")}
+        sides = {side: self.on(side) for side in ("val", "test")}
         excluded = [path for path, side in self.dataset.split.excluded.items() if side == "test"]
         if restored := [self.judgements[path] for path in excluded if path in self.judgements]:
             sides["test_with_excluded"] = sides["test"] + restored
@@ -104,8 +104,10 @@ class Evaluation:
         settled = {
             c.path for c in self.dataset.catalog.captures if c.id in self.pulled and self.pulled[c.id].had_second_look
         }
-        issues = [suspects.weighed(issue, self.judgements.get(issue.path)) for issue in self.dataset.labels.issues]
-        issues += [issue for issue in self._doubts() if issue.path not in settled]
+        # Correcting `test` only where the model disagrees would move it towards the model.
+        judged = {path: own for path, own in self.judgements.items() if self.dataset.split.sides.get(path) != "test"}
+        issues = [suspects.weighed(issue, judged.get(issue.path)) for issue in self.dataset.labels.issues]
+        issues += [issue for issue in self._doubts(judged) if issue.path not in settled]
         return suspects.ranked(issue for issue in issues if issue.path not in self.dataset.split.excluded)
 
     @cached_property
@@ -122,8 +124,8 @@ class Evaluation:
     def _score(self, judgements: Sequence[Judgement]) -> list[Score]:
         return score(judgements, self.dataset.split.groups, self.scoring)
 
-    def _doubts(self) -> Iterator[Issue]:
-        for path, judgement in self.judgements.items():
+    def _doubts(self, judgements: Mapping[str, Judgement]) -> Iterator[Issue]:
+        for path, judgement in judgements.items():
             prediction = self.predictions[judgement.capture.id]
             if self.dataset.study.has_masks:
                 yield from suspects.doubted_masks(judgement, prediction, self.dataset.study)

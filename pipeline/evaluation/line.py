@@ -1,22 +1,25 @@
 """The model in the plant's terms: defects that pass, and errors in millimetres and millilitres."""
 
-from collections import Counter, defaultdict
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.evaluation.judgement import Judgement
 from pipeline.inference.card import Card
+from pipeline.inference.items import items_of
 from pipeline.inference.measures import dose_ml, no_dose, own_scale
-from pipeline.inference.verdicts import defects_needed, hardest, upper_bound
+from pipeline.inference.verdicts import defects_needed, hardest, independent, upper_bound
 from pipeline.records import Capture, Label, Prediction
 from pipeline.study import LineParams
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Counted in fruit: a group is defective if any view is, and passes only if every view does."""
+    """Counted in items: one is defective if any view is, and passes only if every view does."""
 
     defects: int
+    independent_defects: float
     defects_passed: int
     miss_rate_bound: float
     miss_rate_target: float
@@ -27,6 +30,15 @@ class Verdicts:
     good_rejected: int
     reviewed: int
 
+    def sentence(self) -> str:
+        target = f"the target of {100 * self.miss_rate_target:g}%"
+        missed = self.defects_passed > self.miss_rate_target * self.defects
+        outcome = "met" if self.proven else "missed" if missed else "unproven"
+        return (
+            f"{self.defects_passed} of {self.defects} defects in test passed, so with 95% confidence at most "
+            f"{self.miss_rate_bound:.1%} do: {target} is {outcome}. {self.good_passed} of {self.good} good ones passed."
+        )
+
 
 def count_verdicts(
     labelled: Sequence[tuple[Capture, Label]],
@@ -34,23 +46,28 @@ def count_verdicts(
     groups: Mapping[str, str],
     line: LineParams,
 ) -> Verdicts:
-    views = defaultdict(list)
-    for capture, label in labelled:
-        views[groups[capture.path]].append((label.choice in line.reject, str(predictions[capture.id].decision)))
-    fruit = Counter((any(bad for bad, _ in own), hardest(decision for _, decision in own)) for own in views.values())
-    defects, passed = sum(count for (bad, _), count in fruit.items() if bad), fruit[True, "pass"]
-    bound = upper_bound(passed, defects)
+    defective = {capture.id for capture, label in labelled if label.choice in line.reject}
+    items = Counter[tuple[bool, str]]()
+    groups_of_defects = []
+    for views in items_of((capture for capture, _ in labelled), groups, line):
+        is_defect = any(view.id in defective for view in views)
+        items[is_defect, hardest(str(predictions[view.id].decision) for view in views)] += 1
+        groups_of_defects += [groups[views[0].path]] * is_defect
+    defects, worth = len(groups_of_defects), independent(groups_of_defects)
+    share = items[True, "pass"] / max(defects, 1)
+    bound = upper_bound(share, worth)
     return Verdicts(
         defects=defects,
-        defects_passed=passed,
+        independent_defects=round(worth, 1),
+        defects_passed=items[True, "pass"],
         miss_rate_bound=round(bound, 4),
         miss_rate_target=line.miss_rate,
         proven=bound <= line.miss_rate,
-        defects_needed=defects_needed(line.miss_rate, passed),
-        good=len(views) - defects,
-        good_passed=fruit[False, "pass"],
-        good_rejected=fruit[False, "reject"],
-        reviewed=fruit[True, "review"] + fruit[False, "review"],
+        defects_needed=defects_needed(line.miss_rate, math.ceil(round(share * worth, 6))),
+        good=items.total() - defects,
+        good_passed=items[False, "pass"],
+        good_rejected=items[False, "reject"],
+        reviewed=items[True, "review"] + items[False, "review"],
     )
 
 

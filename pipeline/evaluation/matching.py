@@ -57,7 +57,7 @@ def judge_objects(judgement: Judgement, truth: Label, predicted: Label, schema: 
         judgement.counts["predicted", item.whole.name] += 1
         if not has_cause:
             judgement.failures.append(Failure("spurious", f"a {item.whole.name} where none is labelled", item.whole))
-    matched = sum(ious[pair] for pair in pairs.items())
+    matched = sum(ious[own, other] for own, other in pairs.items() if true[own].whole.name == found[other].whole.name)
     judgement.score = float(2 * matched / (len(true) + len(found))) if true or found else 1.0
 
 

@@ -1,8 +1,14 @@
-"""Figures with their sample sizes and 95% intervals. Groups are resampled whole: their photos are not independent."""
+"""Figures with their sample sizes and 95% intervals.
+
+Groups are weighed whole, as their photos are not independent. Resampling alone would take two good photos for proof,
+so each draw also holds one unseen group: all wrong for the lower limit, and all right for the upper (Gaffke's bound).
+For independent answers that are right or wrong, this is Clopper and Pearson's exact interval.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betaincinv
@@ -12,6 +18,8 @@ from pipeline.evaluation.tasks import Figure, Scoring, Total, ratio
 
 RESAMPLES = 1000
 TAILS = (0.025, 0.975)
+LEAST_GROUPS_FOR_BIAS = 5  # an error has no worst value, so the largest one seen stands in for it
+NONE = (None, None)
 
 
 @dataclass(frozen=True)
@@ -19,7 +27,7 @@ class Score:
     metric: str
     of_class: str  # empty for all classes together
     value: float
-    low: float | None  # None with a single group, which shows no spread
+    low: float | None  # None where there are too few groups to limit an error
     high: float | None
     captures: int
     groups: int
@@ -32,63 +40,87 @@ class Resamples:
         self.judgements = judgements
         names, self._group = np.unique([groups[j.capture.path] for j in judgements], return_inverse=True)
         self.groups = len(names)
-        draws = np.random.default_rng(seed).multinomial(self.groups, np.full(self.groups, 1 / self.groups), RESAMPLES)
+        draws = np.random.default_rng(seed).exponential(size=(RESAMPLES, self.groups))
         self._weights = np.vstack([np.ones(self.groups), draws])
+        self._unseen = np.append(0, -np.log((np.arange(RESAMPLES) + 0.5) / RESAMPLES))  # evenly spread, for less noise
 
-    def total(self, weights: np.ndarray | None = None) -> Total:
-        """`weights`, (draws, groups), says how often each group counts, if not as in the resamples."""
-        weights = self._weights if weights is None else weights
-        by_group: dict[Key, np.ndarray] = defaultdict(lambda: np.zeros(self.groups))
+    @cached_property
+    def by_group(self) -> Total:
+        counts: dict[Key, np.ndarray] = defaultdict(lambda: np.zeros(self.groups))
         for group, judgement in zip(self._group, self.judgements, strict=True):
             for key, count in judgement.counts.items():
-                by_group[key][group] += count
-        sums = {key: weights @ counts for key, counts in by_group.items()}
-        return lambda *key: sums.get(key, np.zeros(len(weights)))
+                counts[key][group] += count
+        return lambda *key: counts[key]
+
+    def total(self, weights: np.ndarray | None = None) -> Total:
+        """`weights`, (draws, groups), says how much each group counts, if not as in the resamples."""
+        used = self._weights if weights is None else weights
+        return lambda *key: used @ self.by_group(*key)
 
     def headline(self, scoring: Scoring) -> np.ndarray:
-        return scoring.headline_of(self.total())
+        return scoring.headline_of(self.total()).values
 
-    def error_figures(self) -> Iterator[Figure]:
+    def unseen_share(self, sizes: np.ndarray) -> np.ndarray:
+        """In each draw, of a figure to which the groups bring these sizes."""
+        unseen = self._unseen * (sizes @ sizes) / sizes.sum()
+        return np.asarray(unseen / (unseen + self._weights @ sizes))
+
+    def rate_interval(self, figure: Figure, own: Figure) -> tuple[float, float]:
+        """`own` is the same figure, by group."""
+        present = own.sizes > 0
+        if np.isin(own.values[present], (0, 1)).all() and np.ptp(own.sizes[present]) == 0:
+            return exact_interval(own.values[present].sum(), int(present.sum()))
+        return limits(figure.values, self.unseen_share(own.sizes), 0, 1)
+
+    def errors(self) -> Iterator[tuple[str, float, tuple[float | None, float | None]]]:
         for name in sorted({name for judgement in self.judgements for name in judgement.errors}):
             own = [judgement.errors.get(name, []) for judgement in self.judgements]
             errors, group = np.concatenate(own), np.repeat(self._group, list(map(len, own)))
             sums, counts = (np.bincount(group, weights, self.groups) for weights in (errors, None))
-            yield Figure(f"{name}_bias", "", ratio(self._weights @ sums, self._weights @ counts))
+            bias, unseen = ratio(self._weights @ sums, self._weights @ counts), self.unseen_share(counts)
+            reach = np.abs(errors - bias[0]).max()
+            is_limited = np.count_nonzero(counts) >= LEAST_GROUPS_FOR_BIAS
+            yield f"{name}_bias", bias[0], limits(bias, unseen, *bias[0] + [-reach, reach]) if is_limited else NONE
             order = np.argsort(np.abs(errors))
             sizes, group = np.abs(errors)[order], group[order]
-            quantiles = np.array([_quantiles(sizes, weights[group]) for weights in self._weights])
-            yield Figure(f"{name}_error_median", "", quantiles[:, 0])
-            yield Figure(f"{name}_error_p95", "", quantiles[:, 1])
+            drawn = np.array(
+                [_quantiles(sizes, w[group], share) for w, share in zip(self._weights, unseen, strict=True)]
+            )
+            for title, (low, high) in zip(("median", "p95"), drawn.transpose(2, 1, 0), strict=True):
+                bounds = [
+                    float(np.quantile(own[1:], tail, method="nearest"))
+                    for own, tail in zip((low, high), TAILS, strict=True)
+                ]
+                yield f"{name}_error_{title}", low[0], (bounds[0], bounds[1]) if np.isfinite(bounds[1]) else NONE
 
 
 def score(judgements: Sequence[Judgement], groups: Mapping[str, str], scoring: Scoring) -> list[Score]:
     if not judgements:
         return []
     resamples = Resamples(judgements, groups)
+    counts = len(judgements), resamples.groups
+    rates = zip(scoring.figures(resamples.total()), scoring.figures(resamples.by_group), strict=True)
     return [
-        Score(f.metric, f.of_class, float(f.values[0]), *_interval(f, resamples), len(judgements), resamples.groups)
-        for f in (*scoring.figures(resamples.total()), *resamples.error_figures())
-        if np.isfinite(f.values[0])
-    ]
+        Score(figure.metric, figure.of_class, float(figure.values[0]), *resamples.rate_interval(figure, own), *counts)
+        for figure, own in rates
+        if np.isfinite(figure.values[0])
+    ] + [Score(metric, "", float(value), *interval, *counts) for metric, value, interval in resamples.errors()]
+
+
+def limits(draws: np.ndarray, unseen_share: np.ndarray, worst: float, best: float) -> tuple[float, float]:
+    low, high = ((draws + unseen_share * (unseen - draws))[1:] for unseen in (worst, best))
+    return float(np.nanquantile(low, TAILS[0])), float(np.nanquantile(high, TAILS[1]))
 
 
 def exact_interval(hits: float, trials: float) -> tuple[float, float]:
-    """Clopper and Pearson's."""
     low = betaincinv(hits, trials - hits + 1, TAILS[0]) if hits > 0 else 0.0
     high = betaincinv(hits + 1, trials - hits, TAILS[1]) if hits < trials else 1.0
     return float(low), float(high)
 
 
-def _interval(figure: Figure, resamples: Resamples) -> tuple[float | None, float | None]:
-    bounds = [float(bound) for bound in np.nanquantile(figure.values, TAILS)] if resamples.groups > 1 else []
-    if figure.trials is not None:
-        # Resampling 100 right answers gives 100 every time, so a rate is never surer than its exact interval.
-        # Three views of one fruit count as one.
-        trials = figure.trials[0] * resamples.groups / len(resamples.judgements)
-        bounds += exact_interval(figure.values[0] * trials, trials)
-    return (min(bounds), max(bounds)) if bounds else (None, None)
-
-
-def _quantiles(ordered: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _quantiles(ordered: np.ndarray, weights: np.ndarray, unseen_share: float) -> np.ndarray:
+    """(2, 2): the median and the 95th percentile, where the unseen errors are nil, and where they are endless."""
     running = np.cumsum(weights)
-    return ordered[np.searchsorted(running, running[-1] * np.array([0.5, 0.95]))] if running[-1] else np.full(2, np.nan)
+    shares = (np.array([0.5, 0.95]) - [[unseen_share], [0]]) / (1 - unseen_share)
+    found = ordered[np.searchsorted(running, running[-1] * shares.clip(0, 1))]
+    return np.where(shares <= 0, 0, np.where(shares > 1, np.inf, found))

@@ -19,12 +19,12 @@ type Total = Callable[..., np.ndarray]  # from the parts of a count's key to its
 
 @dataclass(frozen=True)
 class Figure:
-    """A ratio, in each resample. `trials` is set where it is a rate of things that each succeed or fail."""
+    """A share from 0 to 1, in each resample, and the size of what it is a share of."""
 
     metric: str
     of_class: str
     values: np.ndarray
-    trials: np.ndarray | None = None
+    sizes: np.ndarray
 
 
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -48,8 +48,8 @@ class Scoring(ABC):
     @abstractmethod
     def figures(self, total: Total) -> Iterator[Figure]: ...
 
-    def headline_of(self, total: Total) -> np.ndarray:
-        return next(figure.values for figure in self.figures(total) if figure.metric == self.headline)
+    def headline_of(self, total: Total) -> Figure:
+        return next(figure for figure in self.figures(total) if figure.metric == self.headline)
 
     def confusion(self, total: Total) -> np.ndarray:
         """(true, predicted, resamples) counts of pixels or captures."""
@@ -90,16 +90,17 @@ class Pixels(Scoring):
     def figures(self, total: Total) -> Iterator[Figure]:
         matrix = self.confusion(total)
         right, true, called = np.diagonal(matrix).T, matrix.sum(axis=1), matrix.sum(axis=0)
-        yield from _overlap("", matrix[1:, 1:].sum(axis=(0, 1)), true[1:].sum(axis=0), called[1:].sum(axis=0))
-        yield Figure("pixel_accuracy", "", ratio(right[1:].sum(axis=0), true[1:].sum(axis=0)))
-        dice, iou = ratio(2 * right, true + called), ratio(right, true + called - right)
-        yield Figure("mean_dice", "", _mean(dice[1:]))
-        yield Figure("pixel_accuracy_with_background", "", ratio(right.sum(axis=0), true.sum(axis=0)))
-        yield Figure("mean_dice_with_background", "", _mean(dice))
-        yield Figure("mean_iou_with_background", "", _mean(iou))
+        sums = true[1:].sum(axis=0), called[1:].sum(axis=0)
+        yield from _overlap("", right[1:].sum(axis=0), *sums)
+        yield rate("dice_any_class", "", 2 * matrix[1:, 1:].sum(axis=(0, 1)), sums[0] + sums[1])
+        yield rate("pixel_accuracy", "", right[1:].sum(axis=0), sums[0])
+        yield _mean("mean_dice", 2 * right[1:], (true + called)[1:])
+        yield rate("pixel_accuracy_with_background", "", right.sum(axis=0), true.sum(axis=0))
+        yield _mean("mean_dice_with_background", 2 * right, true + called)
+        yield _mean("mean_iou_with_background", right, true + called - right)
         for index, name in enumerate(self.schema.classes, 1):
             yield from _overlap(name, right[index], true[index], called[index])
-            yield Figure("pixel_accuracy", name, ratio(right[index], true[index]))
+            yield rate("pixel_accuracy", name, right[index], true[index])
 
     def _judge_pixels(self, capture: Capture, truth: Label, predicted: Label) -> Judgement:
         true, called = paint_classes(truth, self.schema), paint_classes(predicted, self.schema)
@@ -129,10 +130,13 @@ class Objects(Pixels):
 
     def figures(self, total: Total) -> Iterator[Figure]:
         names = [name for name in self.schema.classes if name not in self.schema.parts]
-        true, found = (np.sum([total(side, name) for name in names], axis=0) for side in ("true", "predicted"))
-        yield rate("object_f1", "", total("matched"), (true + found) / 2)
-        yield rate("object_precision", "", total("matched"), found)
-        yield rate("object_recall", "", total("matched"), true)
+        true, found, right = (
+            np.sum([total(kind, name) for name in names], axis=0) for kind in ("true", "predicted", "matched as")
+        )
+        yield rate("object_f1", "", right, (true + found) / 2)
+        yield rate("object_precision", "", right, found)
+        yield rate("object_recall", "", right, true)
+        yield rate("object_f1_any_class", "", total("matched"), (true + found) / 2)
         yield rate("touching_found", "", total("touching matched"), total("touching"))
         yield rate("merge_rate", "", total("outcome", "merged"), true)
         yield rate("split_rate", "", total("outcome", "split"), true)
@@ -152,13 +156,15 @@ def scoring_for(schema: Schema) -> Scoring:
 
 
 def _overlap(name: str, right: np.ndarray, true: np.ndarray, called: np.ndarray) -> Iterator[Figure]:
-    yield Figure("dice", name, ratio(2 * right, true + called))
-    yield Figure("iou", name, ratio(right, true + called - right))
-    yield Figure("precision", name, ratio(right, called))
-    yield Figure("recall", name, ratio(right, true))
-    yield Figure("f_measure", name, ratio((1 + BETA_SQUARED) * right, BETA_SQUARED * true + called))
+    yield rate("dice", name, 2 * right, true + called)
+    yield rate("iou", name, right, true + called - right)
+    yield rate("precision", name, right, called)
+    yield rate("recall", name, right, true)
+    yield rate("f_measure", name, (1 + BETA_SQUARED) * right, BETA_SQUARED * true + called)
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
-    """Over the classes that occur."""
-    return ratio(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0))
+def _mean(metric: str, hits: np.ndarray, sizes: np.ndarray) -> Figure:
+    """Over the classes that occur. It is no surer than that of the rarest."""
+    values, occurs = ratio(hits, sizes), np.count_nonzero(sizes, axis=1)
+    rarest = np.where(occurs, occurs, np.inf).argmin()
+    return Figure(metric, "", ratio(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)), sizes[rarest])

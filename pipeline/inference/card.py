@@ -10,6 +10,7 @@ from pipeline import storage
 from pipeline.errors import NotReadyError, UserError
 from pipeline.inference.shapes import Outlines
 from pipeline.inference.verdicts import Thresholds
+from pipeline.records import Size
 from pipeline.study import LineParams, Schema, Strict
 
 CARD, NETWORK, TRAINED = "model.json", "network.onnx", "trained.json"
@@ -37,11 +38,13 @@ class Card(Schema):
     study: str
     size: int  # the long side that frames are brought to
     frame: tuple[int, int]  # the usual size of the training captures
+    mixed_frames: bool = False  # they had several
     data: str  # the digest of the training set
     files: dict[str, str] = {}  # their digests
     handling: Handling = Handling()
     outlines: Outlines = Outlines()
     least_light: list[float] = [0, 0]  # the brightness and contrast of a familiar frame
+    warmth: float = 0  # by how much red usually exceeds blue, where nearly all frames lean one way
     line: LineParams = LineParams()
     group_by: str | None = None
     precision: Literal["f32", "bf16"] = "f32"
@@ -52,6 +55,19 @@ class Card(Schema):
 
     def risk(self, probabilities: Mapping[str, float]) -> float:
         return sum(probabilities[name] for name in self.line.reject)
+
+    @property
+    def scaled_frame(self) -> Size | None:
+        """The size of frame that a scale is for, unless that is open."""
+        return self.line.frame or (None if self.mixed_frames else self.frame)
+
+    def caveat(self) -> str:
+        """What whoever acts on its verdicts must know, if anything."""
+        if self.has_masks:
+            return ""
+        if not self.line.reject:
+            return f"Every decision is review, as studies.{self.study}.line.reject names no class to reject."
+        return self.thresholds.shortfall(self.line.miss_rate)
 
     def fits(self, schema: Schema) -> bool:
         """Whether the model's answers still make sense in a study whose params may have changed."""

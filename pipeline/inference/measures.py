@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pipeline import geometry
+from pipeline.errors import UserError
 from pipeline.inference.card import Card
 from pipeline.inference.separation import blobs
 from pipeline.labels.objects import Item, objects_of, touching
@@ -14,11 +15,12 @@ from pipeline.records import Prediction, Region, Size
 
 PIXEL_COLUMNS = ["x_px", "y_px", "area_px", "part_area_px", "aim_x_px", "aim_y_px"]
 COLUMNS = [
-    *("object", "class", "confidence", "touches", "off_frame"),
+    *("object", "class", "confidence", "doubt", "touches", "off_frame"),
     *PIXEL_COLUMNS,
     *(column.replace("_px", "_mm2" if "area" in column else "_mm") for column in PIXEL_COLUMNS),
     *("dose_ml", "no_dose", "outline_px"),
 ]
+DOUBTFUL, OFF_FRAME = "the model is doubtful of it", "it runs off the frame"
 SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16
 SECOND_PART_SHARE = 0.25  # an object with two parts of like size is probably two objects
 
@@ -30,12 +32,16 @@ class Scale:
     mm_per_px: float
     frame: Size
 
+    def __post_init__(self) -> None:
+        if not 0 < self.mm_per_px < float("inf"):
+            raise UserError(f"A scale should be a number of millimetres above 0, not {self.mm_per_px}.")
+
     def at(self, size: Size) -> float | None:
         return self.mm_per_px if sorted(size) == sorted(self.frame) else None
 
 
 def own_scale(card: Card) -> Scale | None:
-    return Scale(card.line.mm_per_px, card.line.frame or card.frame) if card.line.mm_per_px else None
+    return Scale(card.line.mm_per_px, card.scaled_frame) if card.line.mm_per_px and card.scaled_frame else None
 
 
 def measure(prediction: Prediction, card: Card, mm_per_px: float | None) -> list[dict[str, Any]]:
@@ -56,6 +62,7 @@ def measure(prediction: Prediction, card: Card, mm_per_px: float | None) -> list
             )
         )
         row = {"object": number, "class": whole.name, "confidence": whole.score, "touches": touches}
+        row["doubt"] = doubt(item, prediction, card)
         row |= {"off_frame": runs_off(whole, prediction.label.size), **pixels, **_in_millimetres(pixels, mm_per_px)}
         refusal = no_dose(item, prediction, card, mm_per_px) if card.line.dose else None
         dose = dose_ml(item, card, mm_per_px) if mm_per_px and not refusal else None
@@ -72,20 +79,25 @@ def dose_ml(item: Item, card: Card, mm_per_px: float) -> float | None:
     return round(min(max(rule.base_ml + rule.ml_per_mm2 * area_mm2, rule.min_ml), rule.max_ml), 4)
 
 
-def no_dose(item: Item, prediction: Prediction, card: Card, mm_per_px: float | None) -> str | None:
-    """Why the object must not be dosed, if it must not."""
+def doubt(item: Item, prediction: Prediction, card: Card) -> str | None:
+    """Why the object may not be there at all, if it may not. It is then neither counted nor dosed."""
     if not prediction.familiar:
         return "the frame is unlike the training data"
+    return DOUBTFUL if (item.whole.score or 0) < card.line.min_confidence else None
+
+
+def no_dose(item: Item, prediction: Prediction, card: Card, mm_per_px: float | None) -> str | None:
+    """Why the object must not be dosed, if it must not."""
+    if reason := doubt(item, prediction, card):
+        return reason
     if mm_per_px is None:
         return "there is no scale for this size of frame"
     if runs_off(item.whole, prediction.label.size):
-        return "it runs off the frame"
+        return OFF_FRAME
     if card.parts and not item.parts:
         return "no part was found in it"
     areas = sorted(np.count_nonzero(own) for part in item.parts for _, own in blobs(part.mask))
-    if (item.whole.score or 0) < card.line.min_confidence or (areas[1:] and areas[-2] > SECOND_PART_SHARE * areas[-1]):
-        return "the model is doubtful of it"
-    return None
+    return DOUBTFUL if areas[1:] and areas[-2] > SECOND_PART_SHARE * areas[-1] else None
 
 
 def runs_off(region: Region, size: Size) -> bool:

@@ -1,18 +1,21 @@
 """From a trained network to the folder that ships. `test` has no say in anything here."""
 
 import shutil
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pipeline import __version__, storage
+from pipeline.dataset import Dataset
+from pipeline.errors import UserError
 from pipeline.files import digest, file_digest
 from pipeline.inference.calibration import calibrate_outlines
 from pipeline.inference.card import FAMILIAR, NETWORK, TRAINED, Card, Handling
-from pipeline.inference.familiarity import Familiarity, least_light
+from pipeline.inference.familiarity import Familiarity, are_lit, features, least_light, light, usual_warmth, warmth
+from pipeline.inference.items import items_of
 from pipeline.inference.readings import READINGS, Engine, open_engine, read_logits
 from pipeline.inference.runtime import has_bf16
 from pipeline.inference.shapes import Outlines
@@ -20,8 +23,7 @@ from pipeline.inference.verdicts import Thresholds, choose_thresholds
 from pipeline.labels.objects import paint_classes
 from pipeline.parallel import parallel_map
 from pipeline.recipe_versions import RECIPE_VERSIONS
-from pipeline.records import IGNORED, Prediction
-from pipeline.study import Study
+from pipeline.records import IGNORED, Prediction, Size
 from pipeline.training_set import Example, TrainingSet
 
 TEMPERATURES = np.geomspace(0.25, 4, 41)
@@ -31,11 +33,11 @@ MOST_DICE_LOST = 0.001
 MOST_PROBABILITY_MOVED = 0.03
 
 
-def package(
-    study: Study, trained: Path, data: TrainingSet, groups: Mapping[str, str], out: Path, most_frames: int | None = None
-) -> Card:
-    """`groups` is by capture id. `most_frames` of each side are looked at, for a model that is only to be scored."""
+def package(dataset: Dataset, trained: Path, data: TrainingSet, out: Path, most_frames: int | None = None) -> Card:
+    """`most_frames` of each side are looked at, for a model that is only to be scored."""
+    study = dataset.study
     facts = storage.TRAINED.read(trained / TRAINED)
+    frames = _frames(dataset) or [data.frame]
     out.mkdir(parents=True, exist_ok=True)
     if (trained / NETWORK).is_file():
         shutil.copyfile(trained / NETWORK, out / NETWORK)
@@ -43,7 +45,8 @@ def package(
         **facts["schema"],
         study=study.name,
         size=data.size,
-        frame=data.frame,
+        frame=frames[0],
+        mixed_frames=len(frames) > 1,
         data=facts["data"],
         handling=Handling(**facts.get("handling", {}), grabcut=study.train.grabcut),
         line=study.line,
@@ -53,20 +56,31 @@ def package(
     val = data.side("val")[:most_frames]
     train = data.one_turn_each()[: most_frames or min(MOST_FRAMES_SEEN, max(16, MOST_PIXELS_SEEN // data.size**2))]
     card, engine, seen = _at_lowest_precision(card, out, data, val)
-    known = _read(card, engine, data, train)
-    Familiarity.fit(*(np.array([p.embedding for p in side]) for side in (known, seen))).save(out / FAMILIAR)
-    card = _with(card, least_light=least_light(map(data.image, [*train, *val])))
+    card = _with_familiarity(card, data, [*train, *val], [*_read(card, engine, data, train), *seen], out)
     if card.has_objects:
         card = _with(card, outlines=_outlines(card, engine, data, [*val[:MOST_COMPARED], *train[:MOST_COMPARED]]))
     if not card.has_masks:
         card = _with(card, temperature=_temperature(card, val, seen))
     if not card.has_masks and study.line.reject:
-        card = _with(card, thresholds=_thresholds(card, val, _read(card, engine, data, val), groups))
+        card = _with(card, thresholds=_thresholds(card, val, _read(card, engine, data, val), dataset))
     card = _with(card, files={name: file_digest(out / name) for name in (NETWORK, FAMILIAR) if (out / name).is_file()})
     made_with = {"packhouse": __version__, "torch": facts["torch"], "train": facts["train"]}
     card = _with(card, id=digest(card.model_dump_json())[:12], made_with=made_with)
     card.save(out)
     return card
+
+
+def _frames(dataset: Dataset) -> list[Size]:
+    """The sizes of the captures that the study's scale would be for, commonest first. A turned one is the same."""
+    study, captures = dataset.study, [capture for capture, _ in dataset.labelled("train", "val")]
+    sizes = Counter(capture.size for capture in captures if not capture.mm_per_px)
+    frames = [size for size, _ in sizes.most_common() if size[0] >= size[1] or size[::-1] not in sizes]
+    if len(frames) > 1 and study.line.mm_per_px and not study.line.frame:
+        raise UserError(
+            f"params.yaml: studies.{study.name}.line.frame: is missing. The photos are of several sizes "
+            f"({', '.join(f'{width}x{height}' for width, height in frames[:4])}): name the one that mm_per_px is for."
+        )
+    return frames
 
 
 def _with(card: Card, **changes: Any) -> Card:
@@ -93,6 +107,17 @@ def _read(card: Card, engine: Engine, data: TrainingSet, examples: Sequence[Exam
         return READINGS[card.task](card, engine, image, (image.shape[1], image.shape[0]))
 
     return list(parallel_map(read, examples, "Calibrating"))
+
+
+def _with_familiarity(
+    card: Card, data: TrainingSet, examples: Sequence[Example], predictions: Sequence[Prediction], out: Path
+) -> Card:
+    """From frames of both `train` and `val`."""
+    measured = np.array([[*light(image), warmth(image)] for image in map(data.image, examples)])
+    lit, is_val = are_lit(measured[:, :2]), np.array([example.side == "val" for example in examples])
+    looks = np.array([features(prediction) for prediction in predictions])
+    Familiarity.fit(looks[lit & ~is_val], looks[lit & is_val]).save(out / FAMILIAR)
+    return _with(card, least_light=least_light(measured[:, :2]), warmth=usual_warmth(measured[lit, 2]))
 
 
 def _outlines(card: Card, engine: Engine, data: TrainingSet, examples: Sequence[Example]) -> Outlines:
@@ -135,12 +160,14 @@ def _temperature(card: Card, val: Sequence[Example], predictions: Sequence[Predi
     return round(float(TEMPERATURES[losses.argmin()]), 4)
 
 
-def _thresholds(
-    card: Card, val: Sequence[Example], predictions: Sequence[Prediction], groups: Mapping[str, str]
-) -> Thresholds:
-    risks: dict[str, float] = defaultdict(float)
-    for example, prediction in zip(val, predictions, strict=True):
-        risks[groups[example.capture]] = max(risks[groups[example.capture]], card.risk(prediction.probabilities))
-    defective = {groups[example.capture] for example in val if example.choice in card.line.reject}
-    good = [risk for group, risk in risks.items() if group not in defective]
-    return choose_thresholds([risks[group] for group in defective], good, card.line.miss_rate)
+def _thresholds(card: Card, val: Sequence[Example], predictions: Sequence[Prediction], dataset: Dataset) -> Thresholds:
+    risks = {e.capture: card.risk(own.probabilities) for e, own in zip(val, predictions, strict=True)}
+    defective, groups = {e.capture for e in val if e.choice in card.line.reject}, dataset.split.groups
+    defects, good = [], []
+    for views in items_of((c for c, _ in dataset.labelled("val") if c.id in risks), groups, card.line):
+        risk = max(risks[view.id] for view in views)
+        if any(view.id in defective for view in views):
+            defects.append((risk, groups[views[0].path]))
+        else:
+            good.append(risk)
+    return choose_thresholds(defects, good, card.line.miss_rate)

@@ -55,6 +55,7 @@ def _classify(card: Card, engine: Engine, frame: np.ndarray, size: Size) -> Pred
         Label(size, choice=card.classes[best]),
         doubt=1 - probabilities[card.classes[best]],
         embedding=outputs["embedding"],
+        texture=outputs.get("texture"),
         probabilities=probabilities,
         heat=_heat(outputs["heat"], best, frame.shape, size) if has_heat else None,
         decision=card.thresholds.decide(card.risk(probabilities)) if card.line.reject else "review",

@@ -16,7 +16,7 @@ def predict_captures(model: Path, source: Path, captures: Sequence[Capture], cac
     """By capture id."""
     card = Card.load(model)
     results = Cache(cache / "predictions" / card.study, __name__, version=card.id).map(
-        partial(_predict, Predictor(model, many=True)),
+        partial(_predict, Predictor(model, many=True, check=False)),
         [source / capture.path for capture in captures],
         [capture.id for capture in captures],
         "Predicting",
@@ -33,4 +33,4 @@ def load_predictions(file: Path) -> dict[str, Prediction]:
 
 
 def _predict(predictor: Predictor, file: Path) -> bytes:
-    return json.dumps(predictor.predict_file(file).to_json()).encode()
+    return json.dumps(predictor.predict(file).to_json()).encode()

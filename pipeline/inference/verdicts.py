@@ -1,14 +1,16 @@
 """Pass, review or reject, and what can be promised about defects that pass.
 
-A fruit's risk is the chance that it is of a class to reject. With several views it is the highest of theirs, so a
-fruit passes only if every view does.
+An item's risk is the chance that it is of a class to reject. With several views it is the highest of theirs, so an
+item passes only if every view does.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import count
 
 import numpy as np
 
+from pipeline.names import counted
 from pipeline.study import Strict
 
 DECISIONS = ("pass", "review", "reject")  # from mildest to hardest
@@ -20,36 +22,63 @@ MOST_UNPROVEN_RISK = 0.2
 class Thresholds(Strict):
     pass_below: float = 1.0
     reject_from: float = 1.0
+    defects: float | None = None  # how many independent ones they rest on, where that is known
 
     def decide(self, risk: float) -> str:
         return "pass" if risk < self.pass_below else "reject" if risk >= self.reject_from else "review"
+
+    def shortfall(self, miss_rate: float) -> str:
+        """A sentence, unless `val` showed that they meet the rate."""
+        target = f"The target of at most {100 * miss_rate:g}% of defects passed"
+        if self.defects is None:
+            return f"{target} is unproven, unless the report says otherwise."
+        if self.defects >= (needed := defects_needed(miss_rate)):
+            return ""
+        outcome = "So doubt goes to review" if self.pass_below else "So nothing passes"
+        had = counted(int(self.defects), "independent defect")
+        return f"{target} is unproven in val, which has {had} of the {needed} that it takes. {outcome}."
 
 
 def hardest(decisions: Iterable[str]) -> str:
     return max(decisions, key=DECISIONS.index)
 
 
-def upper_bound(passed: int, defects: int) -> float:
-    """The exact one-sided bound on the rate at which defects pass."""
+def independent(groups: Iterable[str]) -> float:
+    """What items are worth as a sample, from the group of each. Those of one tray may well all fail together."""
+    sizes = np.array(list(Counter(groups).values()))
+    return float(sizes.sum() ** 2 / (sizes @ sizes)) if len(sizes) else 0.0
+
+
+def upper_bound(share_passed: float, defects: float) -> float:
+    """The exact one-sided bound on the rate at which defects pass, from so many independent ones."""
     from scipy.special import betaincinv
 
+    passed = share_passed * defects
     return float(betaincinv(passed + 1, defects - passed, CONFIDENCE)) if passed < defects else 1.0
 
 
 def defects_needed(miss_rate: float, passed: int = 0) -> int:
-    """How many defects it takes to show the rate, if no more of them pass."""
-    return next(
-        defects for defects in count(max(1, int(passed / miss_rate))) if upper_bound(passed, defects) <= miss_rate
-    )
+    """How many independent defects it takes to show the rate, if no more of them pass."""
+    enough = count(max(1, int(passed / miss_rate)))
+    return next(defects for defects in enough if upper_bound(passed / defects, defects) <= miss_rate)
 
 
-def choose_thresholds(defects: Sequence[float], good: Sequence[float], miss_rate: float) -> Thresholds:
-    """From the risks of the defective and the good fruit in `val`."""
-    ordered = sorted(defects)
-    bearable = [passed for passed in range(len(ordered)) if upper_bound(passed, len(ordered)) <= miss_rate]
-    if bearable:
-        pass_below = min(ordered[bearable[-1]], 0.5)
-    else:  # too few to show the rate, so keep well clear of every defect seen
-        pass_below = min(ordered[0] / 2, MOST_UNPROVEN_RISK) if ordered else miss_rate
+def choose_thresholds(defects: Sequence[tuple[float, str]], good: Sequence[float], miss_rate: float) -> Thresholds:
+    """From the risks of the items in `val`: the defective ones, each with its group, and the good ones."""
+    risks, worth = sorted(risk for risk, _ in defects), independent(group for _, group in defects)
+    bearable = [risk for passed, risk in enumerate(risks) if upper_bound(passed / len(risks), worth) <= miss_rate]
+    pass_below = min(bearable[-1], 0.5) if bearable else _clear_of(risks, worth, miss_rate)
     doubted_good = float(np.quantile(good, 1 - MOST_GOOD_REJECTED)) if len(good) else 0
-    return Thresholds(pass_below=pass_below, reject_from=max(0.5, doubted_good))
+    return Thresholds(pass_below=pass_below, reject_from=max(0.5, doubted_good), defects=round(worth, 2))
+
+
+def _clear_of(risks: Sequence[float], worth: float, miss_rate: float) -> float:
+    """Too few defects to count on, so their spread says how far below them an unseen one may lie."""
+    from scipy.special import expit, logit, nctdtrit, ndtri
+
+    if worth < 2:
+        return 0.0
+    odds = logit(np.clip(risks, 1e-9, 1 - 1e-9))
+    spread = odds.std() * np.sqrt(worth / (worth - 1))
+    reach = nctdtrit(worth - 1, ndtri(1 - miss_rate) * np.sqrt(worth), CONFIDENCE) / np.sqrt(worth)  # a tolerance limit
+    return float(min(expit(odds.mean() - reach * spread), risks[0] / 2, MOST_UNPROVEN_RISK))

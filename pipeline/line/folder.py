@@ -1,26 +1,32 @@
 """`packhouse predict`: a folder of photos in, tables and masks out."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pipeline.captures.decode import UnreadableError, encode, read_image
-from pipeline.captures.scan import list_files, photos_and_masks
+from pipeline.captures.scan import list_files, photos_and_masks, suffix
 from pipeline.captures.sheet import SHEET_NAME, read_sheet
 from pipeline.errors import UserError
-from pipeline.files import write_whole
+from pipeline.files import file_digest, write_whole
 from pipeline.inference import measures, pictures
+from pipeline.inference.card import Card
+from pipeline.inference.items import item_key
 from pipeline.inference.predictor import Predictor
 from pipeline.inference.verdicts import hardest
 from pipeline.labels.mask_files import write_masks
+from pipeline.line.answers_folder import IMAGES, OBJECTS, replacing_answers, without_answers
 from pipeline.names import counted, group_in_name
 from pipeline.parallel import parallel_map
 from pipeline.progress import log
 from pipeline.tables import write_table
 
-CLASS_COLUMNS = ["path", "label", "confidence", "decision", "familiar", "group", "error"]
-MASK_COLUMNS = ["path", "objects", "familiar", "mm_per_px", "error"]
+CLASS_COLUMNS = ["path", "label", "confidence", "decision", "familiar", "group", "error", "risk", "item"]
+MASK_COLUMNS = ["path", "objects", "familiar", "mm_per_px", "error", "doubtful"]
+ERRORS_SHOWN = 10
+SIDECARS = {".csv", ".json", ".txt", ".xml", ".yaml", ".yml", ".md"}
 
 
 @dataclass(frozen=True)
@@ -34,15 +40,19 @@ class Job:
     def answer(self, photo: tuple[str, dict[str, Any]]) -> dict[str, Any]:
         """From its path, and what captures.csv states about it."""
         card, (path, stated) = self.predictor.card, photo
+        file = self.folder / path
         row = {"path": path, "group": stated.get("group") or group_in_name(path, card.group_by)}
+        row["item"] = stated.get("item", "")
         try:
-            prediction = self.predictor.predict_file(self.folder / path)
+            prediction, row["capture"] = self.predictor.predict(file), file_digest(file)
         except UnreadableError as error:
-            return row | {"decision": "review", "error": error.reason}
+            return row | {"error": error.reason}
+        except OSError as error:
+            return row | {"error": error.strerror}
         if card.has_masks:
             write_masks(prediction.label, card, self.out, path)
         if self.overlays or self.cutouts:
-            pixels = read_image(self.folder / path)[0]
+            pixels = read_image(file)[0]
             if self.overlays:
                 write_whole(
                     self.out / "overlays" / f"{path}.jpg", encode(pictures.overlay(pixels, prediction, card), ".jpg")
@@ -52,59 +62,82 @@ class Job:
         return row | self.predictor.describe(prediction, stated.get("mm_per_px"))
 
 
-def _find_photos(path: Path, out: Path) -> tuple[Path, list[str]]:
-    if not path.exists():
-        raise UserError(f"{path} does not exist.")
-    folder, files = (path, list_files(path)) if path.is_dir() else (path.parent, [path.name])
-    if path.is_dir() and out.resolve().is_relative_to(path.resolve()):  # an earlier run's overlays are not photos
-        own = f"{out.resolve().relative_to(path.resolve()).as_posix()}/"
-        files = [file for file in files if not file.startswith(own)]
-    if not (photos := photos_and_masks(files)[0]):
-        raise UserError(f"{path} holds no photos.")
-    return folder, photos
-
-
 def predict_folder(predictor: Predictor, path: Path, out: Path, overlays: bool = False, cutouts: bool = False) -> None:
     card = predictor.card
+    if not path.exists():
+        raise UserError(f"{path} does not exist.")
     if path.is_dir() and out.resolve() == path.resolve():
         raise UserError("--out is the folder of photos, whose own masks could be overwritten. Name another.")
     if cutouts and not card.has_masks:
         raise UserError(f"{card.study} classifies whole photos, so it has no objects to cut out.")
-    folder, photos = _find_photos(path, out)
-    stated = read_sheet(path / SHEET_NAME, {p: p for p in photos}) if (path / SHEET_NAME).is_file() else {}
-    job = Job(predictor, folder.resolve(), out.resolve(), overlays, cutouts)
-    rows = list(parallel_map(job.answer, [(photo, stated.get(photo, {})) for photo in photos], "Predicting"))
+    folder, listed = (path, list_files(path)) if path.is_dir() else (path.parent, [path.name])
+    files = without_answers(folder, listed)
+    photos, masks = photos_and_masks(files)
+    if not photos:
+        raise UserError(f"{path} holds no photos.")
+    stated = _stated(folder, files, photos) if path.is_dir() else _stated_beside(path)
+    rest = [file for file in sorted(set(files) - set(photos)) if suffix(file) not in SIDECARS]
+    others = dict.fromkeys(rest, "not a photo that Packhouse reads")
+    others |= dict.fromkeys(masks, "taken for a mask, by its folder or its name")
+    with replacing_answers(out, folder) as partial:
+        job = Job(predictor, folder.resolve(), partial.resolve(), overlays, cutouts)
+        rows = list(parallel_map(job.answer, [(photo, stated.get(photo, {})) for photo in photos], "Predicting"))
+        left_out = [{"path": file, "group": "", "item": "", "error": why} for file, why in others.items()]
+        _write_tables(card, sorted(rows + left_out, key=lambda row: row["path"]), partial)
+    if unused := sorted(set(listed) - {*photos, *others, *filter(_is_sheet, files)}):
+        log.info(f"Passed over {counted(len(unused), 'file')} of text or of earlier answers, such as {unused[0]}.")
+    _tell(predictor, rows + left_out, out)
 
-    objects = ({"path": row["path"], **item} for row in rows for item in row.get("objects", ()))
-    write_table(out / "objects.csv", ["path", *measures.COLUMNS], objects)
-    if card.has_masks:
-        write_table(
-            out / "images.csv",
-            MASK_COLUMNS,
-            (row | {"objects": len(row["objects"])} if "objects" in row else row for row in rows),
-        )
-    else:
-        write_table(out / "images.csv", CLASS_COLUMNS, _one_decision_a_fruit(rows))
-    _tell(predictor, rows, out)
+
+def _is_sheet(file: str) -> bool:
+    return file.rpartition("/")[2].lower() == SHEET_NAME
 
 
-def _one_decision_a_fruit(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    views = defaultdict(list)
-    for row in rows:
-        views[row["group"]].append(row["decision"])
-    decisions = {group: hardest(own) for group, own in views.items()}
-    return [row | {"decision": decisions[row["group"]]} if row["group"] else row for row in rows]
+def _stated(folder: Path, files: list[str], photos: list[str]) -> dict[str, dict[str, Any]]:
+    """A sheet speaks for the photos below it, and its names for groups and items hold there alone."""
+    stated = {}
+    for sheet in filter(_is_sheet, files):
+        prefix = sheet[: -len(SHEET_NAME)]
+        below = {photo.removeprefix(prefix): photo for photo in photos if photo.startswith(prefix)}
+        for photo, fields in read_sheet(folder / sheet, below).items():
+            stated[photo] = fields | {key: prefix + fields[key] for key in ("group", "item") if fields[key]}
+    return stated
+
+
+def _stated_beside(photo: Path) -> dict[str, dict[str, Any]]:
+    sheets = [file.name for file in photo.parent.glob("*.csv", case_sensitive=False) if _is_sheet(file.name)]
+    return _stated(photo.parent, sheets, photos_and_masks(list_files(photo.parent))[0]) if sheets else {}
+
+
+def _write_tables(card: Card, rows: list[dict[str, Any]], out: Path) -> None:
+    objects = ({"path": row["path"], **item, "model": card.id} for row in rows for item in row.get("objects", ()))
+    write_table(out / OBJECTS, ["path", *measures.COLUMNS, "model"], objects)
+    columns, images = (MASK_COLUMNS, map(_counted, rows)) if card.has_masks else (CLASS_COLUMNS, _by_item(rows, card))
+    write_table(out / IMAGES, [*columns, "capture", "model"], (row | {"model": card.id} for row in images))
+
+
+def _counted(row: dict[str, Any]) -> dict[str, Any]:
+    doubtful = sum(bool(item["doubt"]) for item in row.get("objects", ()))
+    return row | {"objects": len(row["objects"]) - doubtful, "doubtful": doubtful} if "objects" in row else row
+
+
+def _by_item(rows: list[dict[str, Any]], card: Card) -> Iterator[dict[str, Any]]:
+    keys, views = [item_key(row["path"], row["group"], row["item"], card.line) for row in rows], defaultdict(list)
+    for key, row in zip(keys, rows, strict=True):
+        views[key].append(row.get("decision", "review"))
+    return (row | {"decision": hardest(views[key])} for key, row in zip(keys, rows, strict=True))
 
 
 def _tell(predictor: Predictor, rows: list[dict[str, Any]], out: Path) -> None:
-    for row in rows:
-        if "error" in row:
-            log.info(f"Could not read {row['path']}: {row['error']}.")
-    answered = [row for row in rows if "error" not in row]
+    answered, failed = ([row for row in rows if ("error" in row) == has_error] for has_error in (False, True))
+    for row in failed[:ERRORS_SHOWN]:
+        log.info(f"No answer for {row['path']}: {row['error']}.")
+    if len(failed) > ERRORS_SHOWN:
+        log.info(f"{IMAGES} names {counted(len(failed) - ERRORS_SHOWN, 'more file')} with no answer.")
     if strange := sum(not row["familiar"] for row in answered):
-        log.info(f"Unlike the training data, and so neither passed nor dosed: {counted(strange, 'photo')}.")
-    if not predictor.card.has_masks and not predictor.card.line.reject:
-        log.info(f"Every decision is review, as studies.{predictor.card.study}.line.reject names no class to reject.")
+        log.info(f"Unlike the training data, and so not passed, counted or dosed: {counted(strange, 'photo')}.")
+    if caveat := predictor.card.caveat():
+        log.info(caveat)
     if predictor.scale and (unscaled := sum(row.get("mm_per_px", 1) is None for row in answered)):
         width, height = predictor.scale.frame
         log.info(f"The scale is for frames of {width}x{height}, so {unscaled:,} other photos have no millimetres.")

@@ -17,14 +17,15 @@ class Keeper:
     def __init__(self, folder: Path, limit: int, rng: np.random.Generator) -> None:
         self._folder, self._limit, self._rng = folder, limit, rng
 
-    def offer(self, pixels: np.ndarray, doubtful: bool) -> str | None:
-        """The name that the frame was kept under, if it was."""
-        if not doubtful and self._rng.random() >= RANDOM_SHARE:
-            return None
+    def wants(self, doubtful: bool) -> bool:
+        return doubtful or self._rng.random() < RANDOM_SHARE
+
+    def keep(self, pixels: np.ndarray, doubtful: bool) -> None:
+        """If there is room."""
         why = "doubtful" if doubtful else "random"
         names = [file.name for file in self._folder.glob("*.jpg")]  # people empty the folder as we run
         if len(names) >= self._limit or sum(name.startswith(why) for name in names) >= ROOM[why] * self._limit:
-            return None
+            return
         photo = encode(pixels, ".jpg")
         name = f"{why}-{digest(photo)}.jpg"
         # Frames chosen for being hard would make `test` unlike the line. The pin is written before its photo.
@@ -34,4 +35,3 @@ class Keeper:
         ]
         write_table(self._folder / SHEET_NAME, ["path", "split", "kept"], rows)
         write_whole(self._folder / name, photo)
-        return name

@@ -3,6 +3,7 @@
 import base64
 import json
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,11 +17,13 @@ import numpy as np
 from pipeline.captures.decode import encode, resize
 from pipeline.geometry import fitted
 from pipeline.inference.card import Card
+from pipeline.inference.measures import OFF_FRAME
 from pipeline.inference.pictures import overlay
 from pipeline.records import Prediction
 from pipeline.services import LOOPBACK
 
 SHOWN_SIDE = 1000
+FRESH_SECONDS = 3
 
 
 @dataclass
@@ -28,6 +31,8 @@ class Board:
     card: Card
     counts: Counter[str] = field(default_factory=Counter)
     latest: tuple[dict[str, Any], np.ndarray | None, Prediction | None] = ({}, None, None)
+    posted_at: float = field(default_factory=time.monotonic)
+    faults: frozenset[str] = frozenset()
 
     def post(self, line: dict[str, Any], pixels: np.ndarray | None, prediction: Prediction | None) -> None:
         objects = line.get("objects", ())
@@ -35,12 +40,14 @@ class Board:
             "frames": 1,
             "failed": "error" in line,
             line.get("decision", ""): "decision" in line,
-            "objects": len(objects),
+            "objects": sum(not item["doubt"] for item in objects),
+            "doubtful": sum(bool(item["doubt"]) for item in objects),
             "dosed": sum(item["dose_ml"] is not None for item in objects),
             "unfamiliar": line.get("familiar") is False,
             "dropped": line.get("dropped", 0),
         }
         self.counts, self.latest = self.counts + Counter(added), (line, pixels, prediction)
+        self.posted_at = time.monotonic()
 
     def state(self) -> dict[str, Any]:
         """Drawn only when somebody looks."""
@@ -54,8 +61,30 @@ class Board:
             "model": self.card.id,
             "counts": self.counts,
             "line": line,
+            "verdict": verdict(line, time.monotonic() - self.posted_at),
+            "faults": sorted(self.faults),
             "picture": picture,
         }
+
+
+def verdict(line: dict[str, Any], age: float) -> tuple[str, str]:
+    """The page's headline, and the decision whose colour it has. Only a fresh frame with nothing amiss is green."""
+    if not line:
+        return "waiting", ""
+    if "error" in line:
+        return "failed", "reject"
+    if age > FRESH_SECONDS:
+        return f"no frame for {age:.0f} s", ""
+    if "decision" in line:
+        return line["decision"], line["decision"]
+    objects = line["objects"]
+    if not line["familiar"]:
+        return "unfamiliar", "review"
+    if undosed := sum(item["no_dose"] not in (None, OFF_FRAME) for item in objects):
+        return f"{undosed} not dosed", "review"
+    if doubtful := sum(bool(item["doubt"]) for item in objects):
+        return f"{doubtful} doubtful", "review"
+    return f"{len(objects)} found", "pass" if any(not item["no_dose"] for item in objects) else ""
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Where `watch` gets its frames: a folder that a camera writes into, a video, or a live camera."""
 
+import os
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -14,11 +15,13 @@ import numpy as np
 from pipeline.captures.decode import UnreadableError, read_image
 from pipeline.captures.scan import list_files, photos_and_masks
 from pipeline.errors import UserError
+from pipeline.line.answers_folder import without_answers
 
 POLL_SECONDS = 0.05
 QUIET_SECONDS = 0.15  # a file that has not changed for this long may be whole
 GIVE_UP_SECONDS = 3.0  # one that still cannot be read after this long is broken
 RETRY_SECONDS = 1.0
+MOST_FRAMES_SHORT = 2
 STREAM_TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 5000]
 
 
@@ -53,7 +56,7 @@ def folder_frames(folder: Path, done: set[int]) -> Iterator[Frame]:
 
 
 def _entries(folder: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for path in photos_and_masks(list_files(folder))[0]:
+    for path in photos_and_masks(without_answers(folder, list_files(folder)))[0]:
         try:
             status = (folder / path).stat()
         except OSError:
@@ -74,11 +77,17 @@ def video_frames(file: Path, triggers: Iterable[object] | None) -> Iterator[Fram
     video = cv2.VideoCapture(str(file))
     if not video.isOpened():
         raise UserError(f"{file} is not a video that OpenCV can open.")
+    count, rate, reached = video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS), 0.0
     for index, _ in enumerate(triggers or repeat(None)):
         ok, pixels = video.read()
-        if not ok:
+        if ok:  # where the rate varies, the count is only the length in time
+            reached = max(index, video.get(cv2.CAP_PROP_POS_MSEC) * rate / 1000) + 1
+            yield Frame(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), {"index": index})
+        elif index and count - reached <= MOST_FRAMES_SHORT:
             return
-        yield Frame(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), {"index": index})
+        else:
+            yield Frame(None, {"index": index, "error": "the video is damaged or cut short"})
+            raise UserError(f"{file} is damaged or cut short: it ends after {index:,} of {count:,.0f} frames.")
 
 
 def camera_frames(source: str, triggers: Iterable[object] | None) -> Iterator[Frame]:
@@ -123,7 +132,11 @@ class Camera:
     def _open(self) -> cv2.VideoCapture:
         if self._source.isdecimal():
             return cv2.VideoCapture(int(self._source))
-        return cv2.VideoCapture(self._source, cv2.CAP_ANY, STREAM_TIMEOUTS if "://" in self._source else [])
+        if "://" not in self._source:
+            return cv2.VideoCapture(self._source)
+        # An address may hold a password, which OpenCV's other back ends and FFmpeg's own log would print.
+        os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+        return cv2.VideoCapture(self._source, cv2.CAP_FFMPEG, STREAM_TIMEOUTS)
 
     def _drain(self, capture: cv2.VideoCapture) -> None:
         while not self._closed:

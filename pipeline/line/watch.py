@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,13 @@ from pipeline.errors import UserError
 from pipeline.inference.predictor import Predictor
 from pipeline.line.keeper import Keeper
 from pipeline.line.live import Board, serving
+from pipeline.line.record import RECORD, append_to_record, read_record
 from pipeline.line.sources import Frame, camera_frames, file_key, folder_frames, video_frames
 from pipeline.progress import log
 from pipeline.records import Prediction
 from pipeline.services import port_to_use
 
 USUAL_PORT = 8765
-RECORD = "frames.jsonl"
 
 
 def watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int | None, keep: int) -> None:
@@ -39,25 +39,36 @@ def watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int
 
 def _watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int, keep: int) -> None:
     board, keeper = Board(predictor.card), Keeper(out / "kept", keep, np.random.default_rng())
-    predictor.predict(np.zeros((*predictor.card.frame[::-1], 3), np.uint8))  # the first frame is the slowest
-    with (
-        closing(_frames(source, out, trigger)) as frames,
-        serving(board, port) as address,
-        (out / RECORD).open("ab") as record,
-    ):
-        if _ends_mid_line(out / RECORD):
-            record.write(b"\n")
+    blank = np.zeros((*predictor.card.frame[::-1], 3), np.uint8)
+    predictor.predict(blank, channels="rgb")  # the first frame is the slowest
+    with closing(_frames(source, out, trigger)) as frames, serving(board, port) as address:
         log.info(f"Watching with model {predictor.card.id}. The page is at {address}")
+        if caveat := predictor.card.caveat():
+            log.info(caveat)
         for frame in frames:
             line, prediction = _answer(predictor, frame)
             text = json.dumps(line)
             # Recorded first: after a crash a machine may miss one answer, but never gets one twice.
-            record.write(f"{text}\n".encode())
-            record.flush()
+            with _going_on(board, f"Answers are not being recorded in {RECORD}"):
+                append_to_record(out, text)
             print(text, flush=True)
             board.post(line, frame.pixels, prediction)
-            if frame.pixels is not None:
-                keeper.offer(frame.pixels, _is_doubtful(predictor, line))
+            if frame.pixels is not None and keeper.wants(doubtful := _is_doubtful(predictor, line)):
+                with _going_on(board, "Frames are not being kept for labelling"):
+                    keeper.keep(frame.pixels, doubtful)
+
+
+@contextmanager
+def _going_on(board: Board, fault: str) -> Iterator[None]:
+    """A full disk, or a file that is open elsewhere, must not stop the line."""
+    try:
+        yield
+    except OSError as error:
+        if fault not in board.faults:
+            log.info(f"{fault} ({error}).")
+        board.faults |= {fault}
+    else:
+        board.faults -= {fault}
 
 
 def _frames(source: str, out: Path, trigger: bool) -> Any:
@@ -66,21 +77,7 @@ def _frames(source: str, out: Path, trigger: bool) -> Any:
         return video_frames(Path(source), triggers) if Path(source).is_file() else camera_frames(source, triggers)
     if trigger:
         raise UserError("--trigger is for a camera or a video. In a folder, each new photo is its own trigger.")
-    return folder_frames(Path(source), set(_answered(out / RECORD)))
-
-
-def _answered(record: Path) -> Iterator[int]:
-    if record.is_file():
-        with record.open("rb") as lines:
-            for line in lines:
-                with suppress(ValueError):  # cut short by a power failure
-                    yield file_key(json.loads(line))
-
-
-def _ends_mid_line(record: Path) -> bool:
-    with record.open("rb") as file:
-        file.seek(max(0, record.stat().st_size - 1))
-        return file.read() not in (b"", b"\n")
+    return folder_frames(Path(source), set(map(file_key, read_record(out))))
 
 
 def _answer(predictor: Predictor, frame: Frame) -> tuple[dict[str, Any], Prediction | None]:
@@ -94,7 +91,7 @@ def _answer(predictor: Predictor, frame: Frame) -> tuple[dict[str, Any], Predict
         key, nothing = ("objects", ()) if predictor.card.has_masks else ("decision", "review")
         line[key] = nothing
         return line, None
-    prediction = predictor.predict(frame.pixels)
+    prediction = predictor.predict(frame.pixels, channels="rgb")
     return line | predictor.describe(prediction) | {"ms": round(1000 * (time.perf_counter() - started), 1)}, prediction
 
 

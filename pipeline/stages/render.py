@@ -5,7 +5,9 @@ from pipeline.workspace import Workspace
 
 def run(workspace: Workspace, name: str) -> None:
     match workspace.params()["samples"][name]:
-        case {"captures": int(count), "seed": int(seed)} if name in SUBJECTS and count > 0 and seed >= 0:
+        case {"captures": int(count), "seed": int(seed), **others} if (
+            not others and name in SUBJECTS and count > 0 and seed >= 0
+        ):
             write_batch(name, count, seed, workspace.root / "data" / "samples" / name)
         case _:
             example = "{captures: 60, seed: 0}"

@@ -24,6 +24,7 @@ MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
 
 class Classification(Recipe):
     learning_rate, encoder_share = 1e-3, 1 / 5
+    chooses_on_val = False  # `val` fixes the thresholds, which hold only if it had no say in the network
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
         super().__init__(data, params)
@@ -37,7 +38,6 @@ class Classification(Recipe):
         """Also gives each capture the verdict of a head that never saw it, which is how wrong labels are found."""
         if not isinstance(network, Classifier):
             return {}
-        self.starts_useful = True
         examples = self.data.one_turn_each()
         with torch.no_grad(), mixed_precision(device):
             features = self._outputs(network.eval(), examples, device, 1)

@@ -1,4 +1,4 @@
-"""The training loop: set in steps, seeded, resumable, and keeping the best weights by `val`."""
+"""The training loop: set in steps, seeded, and resumable."""
 
 import io
 import math
@@ -44,14 +44,12 @@ class Batches(Dataset[tuple[np.ndarray, np.ndarray]]):
 def fit(
     network: nn.Module, recipe: Recipe, device: torch.device, checkpoint: Path, report: Report
 ) -> list[dict[str, float]]:
-    """Leaves the best weights in `network`. `checkpoint` must be particular to this data, recipe and code."""
+    """Leaves the weights to keep in `network`. `checkpoint` must be particular to this data, recipe and code."""
     optimiser, scaler, steps = recipe.optimiser(network), loss_scaler(device), recipe.steps
     peaks = [group["lr"] for group in optimiser.param_groups]
     state = _resumed(checkpoint, network, optimiser, device)
     for step, figures in state["history"]:
         report(step, figures)
-    if recipe.starts_useful and not state["history"]:
-        report(0, _check(network, recipe, device, state, 0))
     count = min(MOST_CHECKS, math.ceil(steps / LEAST_STEPS_A_CHECK))
     checks = {math.ceil(steps * number / count) for number in range(1, count + 1)}
     first = state["step"]
@@ -99,16 +97,15 @@ def _check(
     network: nn.Module, recipe: Recipe, device: torch.device, state: dict[str, Any], step: int
 ) -> dict[str, float]:
     with torch.no_grad(), mixed_precision(device):
-        if 0 < step < STEPS_TO_SETTLE:
+        if step < STEPS_TO_SETTLE:
             batches = (torch.tensor(Batches(recipe)[number][0]) for number in range(BATCHES_TO_SETTLE))
             update_bn(batches, network, device)
         figures = {f"val_{name}": value for name, value in recipe.validate(network.eval(), device).items()}
     network.train()
-    if state["losses"]:
-        figures["train_loss"] = float(torch.stack(state["losses"]).mean())
+    figures["train_loss"] = float(torch.stack(state["losses"]).mean())
     if not math.isfinite(figures["val_loss"]):
         raise UserError(f"Training diverged by step {step}. Try another train.seed.")
-    if all(figures["val_loss"] <= earlier["val_loss"] for _, earlier in state["history"]):
+    if not recipe.chooses_on_val or all(figures["val_loss"] <= earlier["val_loss"] for _, earlier in state["history"]):
         state["best"] = {name: tensor.clone() for name, tensor in network.state_dict().items()}
     state["history"].append((step, figures))
     state["losses"] = []

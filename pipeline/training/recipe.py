@@ -23,7 +23,7 @@ WEIGHT_DECAY = 0.02
 class Recipe(ABC):
     learning_rate: float
     encoder_share: float  # of that rate, for the layers that are pretrained
-    starts_useful = False  # then the weights after `prepare` compete with the checkpoints
+    chooses_on_val = True  # or else the last weights are kept
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
         self.data, self.params = data, params
@@ -59,7 +59,7 @@ class Recipe(ABC):
 
     @abstractmethod
     def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:
-        """Figures on `val`. The checkpoint with the lowest "loss" is kept."""
+        """Figures on `val`. The lowest "loss" marks the best checkpoint."""
 
     def prepare(self, network: nn.Module, device: torch.device) -> dict[str, Any]:
         """Anything to do before the first step. What it returns is stored with the trained network."""

@@ -10,6 +10,7 @@ from torch import nn
 
 from pipeline import storage
 from pipeline.code_hash import code_hash
+from pipeline.errors import UserError
 from pipeline.files import digest, file_digest
 from pipeline.inference.card import NETWORK, TRAINED
 from pipeline.inference.classical import METHODS
@@ -42,6 +43,8 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
     for outdated in set(scratch.glob("*.pt")) - {checkpoint}:
         outdated.unlink(missing_ok=True)
     if is_classical(params, data):
+        if params.pretrained is not None:
+            raise UserError(f"params.yaml: train.pretrained: has no effect on {params.model}, which has no network.")
         facts = {"handling": {"model": params.model, "settings": tune(params.model, data)}}
     else:
         facts = _train_network(recipe_for(data, params), out / NETWORK, checkpoint, report)

@@ -46,7 +46,9 @@ def test_pixel_scores_agree_with_scikit_learn(seed):
         scoring, [judge(scoring, label(t), label(c), str(n)) for n, (t, c) in enumerate(zip(true, called, strict=True))]
     )
     true, called = true[true != 255], called[true != 255]
-    for name, t, c in (("", true > 0, called > 0), ("a", true == 1, called == 1), ("b", true == 2, called == 2)):
+    assert ours["dice", ""].value == pytest.approx(metrics.f1_score(true, called, labels=[1, 2], average="micro"))
+    assert ours["dice_any_class", ""].value == pytest.approx(metrics.f1_score(true > 0, called > 0))
+    for name, t, c in (("a", true == 1, called == 1), ("b", true == 2, called == 2)):
         assert ours["dice", name].value == pytest.approx(metrics.f1_score(t, c))
         assert ours["iou", name].value == pytest.approx(metrics.jaccard_score(t, c))
         assert ours["precision", name].value == pytest.approx(metrics.precision_score(t, c))
@@ -115,6 +117,12 @@ def test_each_failure_has_its_name(true, found, kinds):
     judgement = judge(scoring, Label(SIZE, tuple(true)), Label(SIZE, tuple(found)))
     assert [failure.kind for failure in judgement.failures] == kinds
     assert all(item.touches == (B in true) for item in judgement.objects)
+
+
+def test_a_headline_counts_a_wrong_class_as_wrong():
+    scoring = scoring_for(study(classes=["nut", "stone"]))
+    found = scores(scoring, [judge(scoring, Label(SIZE, (A, B)), Label(SIZE, (A, B.named("stone"))))])
+    assert [found[name, ""].value for name in ("object_f1", "dice", "object_f1_any_class")] == [0.5, 0.5, 1]
 
 
 def test_a_hundred_of_a_hundred_is_not_certainty_and_views_of_one_fruit_count_once():

@@ -19,6 +19,7 @@ CARD = Card(
     size=1,
     frame=SIZE,
     data="",
+    recipes={},
     line=RULE,
 )
 SHELL, CAVITY = box("shell", 10, 10, 60, 40, 0.99), box("cavity", 20, 20, 20, 10)

@@ -1,6 +1,7 @@
 import json
 import queue
 import re
+import socket
 import subprocess
 import sys
 import threading
@@ -17,6 +18,10 @@ from packaging.utils import canonicalize_name
 from PIL import Image
 
 from pipeline.captures.decode import encode
+from pipeline.inference.predictor import Predictor
+from pipeline.line.live import Board, serving
+from pipeline.services import claim_port
+from pipeline.study import LineParams
 from tests.support import add, noise, rows, run, save, tray, write
 
 
@@ -76,9 +81,7 @@ def test_a_folder_is_followed_through_half_written_and_broken_files_and_resumed(
 
         page.goto(watch.address)
         page.get_by_text("slow <b>.jpg").wait_for()
-        assert page.inner_text("#verdict") == f"{len(line['objects'])} found" and re.search(
-            r"frames\s+2", page.inner_text("#counts")
-        )
+        assert re.search(r"frames\s+2", page.inner_text("#counts"))
         page.wait_for_function("document.getElementById('frame').naturalWidth > 0")
         write(folder / "broken.jpg", photo[:1500])
         assert "cut short" in watch.next()["error"]
@@ -92,7 +95,7 @@ def test_a_folder_is_followed_through_half_written_and_broken_files_and_resumed(
     assert len((out / "frames.jsonl").read_text().splitlines()) == 4
 
 
-def test_a_trigger_takes_one_frame_and_strange_frames_never_pass_or_enter_test(trained, tmp_path):
+def test_a_trigger_takes_one_frame_and_strange_frames_never_pass_or_enter_val_or_test(trained, tmp_path):
     video = cv2.VideoWriter(str(tmp_path / "line.avi"), cv2.VideoWriter_fourcc(*"FFV1"), 10, (128, 96))
     static = np.random.default_rng(0).integers(256, size=(3, 96, 128, 3), dtype=np.uint8)
     for frame in (noise(711, (128, 96)) // 4 + 150, tray(701)[0], np.zeros_like(static[0]), *static):
@@ -110,7 +113,7 @@ def test_a_trigger_takes_one_frame_and_strange_frames_never_pass_or_enter_test(t
     assert decisions == ["pass", "reject", *["review"] * 4]
     dataset = add(trained, "grade", tmp_path / "out/kept")
     doubtful = [capture for capture in dataset.catalog.captures if capture.slices.get("kept") == "doubtful"]
-    assert len(doubtful) >= 4 and all(dataset.split.sides[capture.path] != "test" for capture in doubtful)
+    assert len(doubtful) >= 4 and all(dataset.split.sides[capture.path] == "train" for capture in doubtful)
 
 
 def test_a_live_source_is_never_fallen_behind_silently_and_may_drop_and_return(trained_once, tmp_path):
@@ -165,9 +168,61 @@ def test_predict_runs_on_the_line_pc_and_draws_and_cuts_out(trained_once, tmp_pa
     assert Image.open(tmp_path / "out/overlays/a.png.jpg").size == (128, 96)
 
 
-def test_a_fruit_passes_only_if_all_its_views_do(trained_once, tmp_path):
-    for seed, name in enumerate(["a1", "a2", "b1"], 700):
-        save(tmp_path / f"in/{name}.png", tray(seed)[0] if name == "a2" else noise(seed, (128, 96)) // 4 + 150)
-    write(tmp_path / "in/captures.csv", "path,group\na1.png,a\na2.png,a\nb1.png,b\n")
-    run(trained_once.root, "packhouse", "predict", "grade", tmp_path / "in", "--out", tmp_path / "out")
-    assert [row["decision"] for row in rows(tmp_path / "out/images.csv")] == ["reject", "reject", "pass"]
+def test_the_page_is_green_only_for_a_fresh_frame_that_was_dosed(trained_once, page):
+    predictor, pixels = Predictor(trained_once.root / "models/nuts"), tray(600)[0]
+    prediction, line = (
+        predictor.predict(pixels, channels="rgb"),
+        LineParams(dose={"ml_per_mm2": 0.01, "max_ml": 1}, min_confidence=0),
+    )
+    predictor.card = predictor.card.model_copy(update={"line": line})
+    board = Board(predictor.card)
+    with serving(board, claim_port()) as address:
+        page.goto(address)
+        board.post(predictor.describe(prediction), pixels, prediction)
+        page.locator("#verdict.review", has_text="3 not dosed").wait_for()
+        board.post(predictor.describe(prediction, 0.5), pixels, prediction)
+        page.locator("#verdict.pass").wait_for()
+        page.locator("#verdict:not(.pass)", has_text="no frame for").wait_for()
+        board.post(predictor.describe(prediction, 0.5), pixels, prediction)
+        page.locator("#verdict.pass").wait_for()
+        page.route("**/state", lambda _: None)  # `watch` hangs
+        page.locator("#verdict:not(.pass)", has_text="stopped").wait_for()
+
+
+def video_of_static(file, frames):
+    video = cv2.VideoWriter(str(file), cv2.VideoWriter_fourcc(*"MJPG"), 10, (128, 96))
+    for frame in np.random.default_rng(0).integers(256, size=(frames, 96, 128, 3), dtype=np.uint8):
+        video.write(frame)
+    video.release()
+    return file
+
+
+def test_the_line_goes_on_when_nothing_can_be_kept_or_recorded(trained_once, tmp_path):
+    for name in ("kept/captures.csv", "frames.jsonl"):
+        (tmp_path / "out" / name).mkdir(parents=True)
+    said = run(
+        trained_once.root,
+        "packhouse",
+        "watch",
+        "grade",
+        video_of_static(tmp_path / "a.avi", 5),
+        "--out",
+        tmp_path / "out",
+    )
+    assert said.count('"decision"') == 5 and said.count("not being kept") == said.count("not being recorded") == 1
+
+
+def test_a_video_that_is_cut_short_is_a_failure(trained_once, tmp_path):
+    whole = video_of_static(tmp_path / "a.avi", 20).read_bytes()
+    cut = write(tmp_path / "cut.avi", whole[: len(whole) // 2])
+    assert "of 20 frames" in run(
+        trained_once.root, "packhouse", "watch", "grade", cut, "--out", tmp_path / "out", ok=False
+    )
+
+
+def test_a_streams_password_is_never_printed(trained_once, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"rtsp://admin:se%40cret@127.0.0.1:{closed.getsockname()[1]}/a"
+        said = run(trained_once.root, "packhouse", "watch", "grade", address, "--out", tmp_path, ok=False)
+    assert "cannot open" in said and "cret" not in said

@@ -38,7 +38,7 @@ def test_the_pixels_drawn_are_the_pixels_trained_on(server, page, tmp_path):
             press(page, "skip")
             continue
         expected[path] = paint(
-            predictor.predict_file(workspace.root / "data/raw/nuts" / path).label, workspace.study("nuts")
+            predictor.predict(workspace.root / "data/raw/nuts" / path).label, workspace.study("nuts")
         )[0]
         if "turned" in path:
             page.keyboard.press("Shift+1")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
@@ -31,7 +33,7 @@ CONTRACT = [
 
 @pytest.mark.parametrize(("name", "task", "switches"), CONTRACT)
 def test_every_model_fits_packages_and_predicts_as_it_does_in_torch(
-    tiny_sets, tmp_path, monkeypatch, name, task, switches
+    tiny_datasets, tiny_sets, tmp_path, monkeypatch, name, task, switches
 ):
     monkeypatch.setattr(segmentation, "BATCH", 1)
     monkeypatch.setattr(segmentation, "CROP", 64)
@@ -43,10 +45,10 @@ def test_every_model_fits_packages_and_predicts_as_it_does_in_torch(
     run.train(data, params, tmp_path, tmp_path, lambda *_: None)
     own = (NUTS if task == "instances" else GRADES).model_copy(update={"train": params})
     monkeypatch.setattr("pipeline.inference.packaging.has_bf16", lambda: False)
-    card = package(own, tmp_path, data, {}, tmp_path / "model", most_frames=2)
+    card = package(replace(tiny_datasets[task], study=own), tmp_path, data, tmp_path / "model", most_frames=2)
     image, truth = tray(99)
     predictor = Predictor(tmp_path / "model")
-    found = predictor.predict(image)
+    found = predictor.predict(image, channels="rgb")
     assert found.label.size == truth.size and predictor.describe(found) and card.handling.model == name
     assert (card.handling.roi, card.handling.grabcut) == (params.roi, params.grabcut)
     if name in METHODS:

@@ -124,7 +124,7 @@ def test_small_gradients_survive_the_fp16_of_older_gpus(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("task", "version", "losses"), [("instances", 1, [1.364, 0.999]), ("classification", 1, [0.381, 0.270])]
+    ("task", "version", "losses"), [("instances", 1, [1.364, 0.999]), ("classification", 2, [0.381, 0.270])]
 )
 def test_a_change_to_what_is_learnt_comes_with_a_new_recipe_version(tiny_sets, monkeypatch, task, version, losses):
     """If this fails, raise the task's number in recipe_versions.py, and put the new losses here."""
@@ -135,3 +135,13 @@ def test_a_change_to_what_is_learnt_comes_with_a_new_recipe_version(tiny_sets, m
     last = loop.fit(network, recipe, CPU, tiny_sets[task].folder / "none.pt", lambda *_: None)[-1]
     assert [last["train_loss"], last["val_loss"]] == pytest.approx(losses, rel=0.01)
     assert RECIPE_VERSIONS[task]["train"] == version
+
+
+def test_val_has_no_say_in_a_classifiers_weights(trained_once, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "LEAST_STEPS_A_CHECK", 1)
+    monkeypatch.setattr(loop, "STEPS_TO_SETTLE", 0)
+    recipe, losses, seen = recipe_of(trained_once, "grade", 2), iter([1.0, 2.0]), []
+    network = recipe.network()
+    recipe.validate = lambda *_: seen.append(network.head.bias.clone()) or {"loss": next(losses)}
+    loop.fit(network, recipe, CPU, tmp_path / "checkpoint.pt", lambda *_: None)
+    assert torch.equal(network.head.bias, seen[1]) and not torch.equal(*seen)
