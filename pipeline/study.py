@@ -252,7 +252,7 @@ def _without_effect(study: Study) -> Iterator[str]:
     needs = {
         "task: classification": ("reject miss_rate groups_are_items", not study.has_masks),
         "line.reject": ("miss_rate groups_are_items", study.has_masks or line.reject),
-        "task: instances or semantic": ("mm_per_px frame", study.has_masks),
+        "task: instances or semantic": ("mm_per_px frame min_confidence", study.has_masks),
         "task: instances": ("dose", study.has_objects),
         "line.mm_per_px": ("frame", not study.has_masks or line.mm_per_px),
     }
