@@ -1,7 +1,6 @@
 """The one place where a capture's bytes become upright pixels, and pixels become a file."""
 
 import io
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 from pillow_heif import register_heif_opener
 
+from pipeline.captures import depth, jpeg
+from pipeline.captures.pixel_limit import open_unlimited
 from pipeline.errors import UserError
 from pipeline.geometry import fitted
 from pipeline.records import Size
@@ -19,7 +22,8 @@ MOST_PIXELS = 210_000_000
 MOST_BYTES = 1 << 30
 READ_AT_ONCE = 1 << 20  # bytes. After each block, a decoding thread waits its turn for the GIL
 FAITHFUL = 95  # JPEG quality
-FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "HEIF"]
+FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "HEIF"]
+PREVIEW_OR_ALPHA = 0b101  # in a TIFF page's NewSubfileType
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -31,8 +35,6 @@ UPRIGHT = {
 }
 
 register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # our own limit, below, refuses by name instead of warning
-warnings.filterwarnings("ignore", module="PIL")  # damaged metadata does not harm the pixels
 
 
 class UnreadableError(UserError):
@@ -47,20 +49,20 @@ def opened(source: Path | bytes) -> Iterator[Image.Image]:
         raise UnreadableError(source, f"larger than the limit of {MOST_BYTES >> 20} MB")
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
         try:
-            image = Image.open(file, formats=FORMATS)
+            image = open_unlimited(file, FORMATS)
             if image.width * image.height > MOST_PIXELS:
                 raise UnreadableError(source, f"more than the limit of {MOST_PIXELS:,} pixels")
             image.decodermaxblock = READ_AT_ONCE
             yield image
         except UnidentifiedImageError as error:
-            raise UnreadableError(source, "not a JPEG, PNG, BMP, TIFF, WebP or HEIC image") from error
-        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+            raise UnreadableError(source, "not a JPEG, PNG, BMP, TIFF, WebP, AVIF or HEIC image") from error
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
             raise UnreadableError(source, f"corrupt or cut short ({error})") from error
 
 
 def upright(image: Image.Image) -> Image.Image:
     image.load()  # TIFF and HEIC turn themselves as they load, and then drop the tag
-    turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    turn = _turn(image)
     return image if turn is None else image.transpose(turn)
 
 
@@ -71,7 +73,7 @@ def read_image(source: Path | bytes, at_least: int | None = None) -> tuple[np.nd
         if at_least:
             image.draft("RGB", fitted(stored, at_least))
         drafted = image.size
-        pixels = _rgb(upright(image))
+        pixels = _upright_rgb(image, source, stored)
     shape = (pixels.shape[1], pixels.shape[0])
     if drafted == stored:
         return pixels, shape
@@ -115,16 +117,47 @@ def for_browser(file: Path) -> tuple[bytes, str]:
     return (file.read_bytes(), suffix) if suffix else (encode(read_image(file)[0], ".jpg"), ".jpg")
 
 
+def later_pages(file: Path) -> Iterator[tuple[int, bytes]]:
+    """Each page of a TIFF after the first, by its number, as a TIFF of its own with the same values."""
+    with opened(file) as image:
+        for page in range(1, image.n_frames) if isinstance(image, TiffImageFile) else ():
+            image.seek(page)
+            if image.getexif().get(ExifTags.Base.NewSubfileType, 0) & PREVIEW_OR_ALPHA:
+                continue
+            if depth.is_deep_colour(image):
+                yield page + 1, encode(depth.read_deep_colour(file.read_bytes(), page), ".tif")
+            else:
+                upright(image).copy().save(content := io.BytesIO(), "TIFF", compression="tiff_adobe_deflate")
+                yield page + 1, content.getvalue()
+
+
 def read_ids(path: Path) -> np.ndarray:
     """A mask that we wrote ourselves."""
     return np.asarray(cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_UNCHANGED))
 
 
-def _rgb(image: Image.Image) -> np.ndarray:
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def _content(source: Path | bytes) -> bytes:
+    return source.read_bytes() if isinstance(source, Path) else source
+
+
+def _upright_rgb(image: Image.Image, source: Path | bytes, stored: Size) -> np.ndarray:
+    if isinstance(image, JpegImageFile) and (pixels := jpeg.decode(image, _content(source), stored)) is not None:
+        turn = _turn(image)
+        return pixels if turn is None else np.asarray(Image.fromarray(pixels).transpose(turn))
+    is_deep_colour, stated_top = depth.is_deep_colour(image), depth.stated_top(image)
+    pixels = _rgb(upright(image), stated_top)
+    if is_deep_colour and pixels.max() <= depth.FULL_SCALES[-2] >> 8:  # Pillow keeps only the high byte
+        return depth.to_bytes(depth.read_deep_colour(_content(source)), stated_top)
+    return pixels
+
+
+def _rgb(image: Image.Image, stated_top: int) -> np.ndarray:
     if image.mode.startswith("I") or image.mode == "F":  # Pillow would clip these to white
-        values = np.asarray(image, np.float32)
-        grey = np.clip(values * 255 if image.mode == "F" else values / 257, 0, 255).round().astype(np.uint8)
-        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+        return cv2.cvtColor(depth.to_bytes(np.asarray(image), stated_top), cv2.COLOR_GRAY2RGB)
     if image.has_transparency_data:  # what lies under transparent pixels is arbitrary, and no annotator sees it
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,19 +1,24 @@
 """Which files in a folder are photos, which are masks, and which are litter."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from posixpath import splitext
+from posixpath import join, split, splitext
 
 from pipeline.errors import UserError
 from pipeline.names import plain
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".heif"}
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".heif", ".avif", ".mpo"}
 MASK_SUFFIXES = {".png", ".bmp", ".tif", ".tiff"}
 LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 CLASS_MASK_FOLDERS = {"masks", "mask", "labels", "annotations", "gt", "segmentationclass", "segmentationclasspng"}
 OBJECT_MASK_FOLDERS = {"instances", "segmentationobject"}
 MASK_ENDING = "_mask"
+MASK_NAME = re.compile(r"(?:(.+)[_ -])?(?:mask|label|gt|seg|segmentation)(?:[_ -](.+))?", re.IGNORECASE)
+PHOTO_ENDING = re.compile(r"[_ -][^\W\d_]+$")  # a word, as in 0_sat
+PHOTO_START = re.compile(r"^[^\W\d_]+[_ -]")
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation"], "val"),
@@ -50,15 +55,39 @@ def folders_of(path: str) -> list[str]:
 
 def photos_and_masks(files: Sequence[str]) -> tuple[list[str], list[str]]:
     images = [path for path in files if suffix(path) in IMAGE_SUFFIXES]
-    stems = {splitext(path)[0] for path in images}
-
-    def is_mask(path: str) -> bool:
-        stem = splitext(path)[0]
-        beside_photo = stem.endswith(MASK_ENDING) and stem.removesuffix(MASK_ENDING) in stems
-        return beside_photo or not (CLASS_MASK_FOLDERS | OBJECT_MASK_FOLDERS).isdisjoint(folders_of(path))
-
-    masks = {path for path in images if is_mask(path)}
+    masks = {path for path in images if is_in_mask_folder(path)} | masks_beside_photos(images).keys()
     return [path for path in images if path not in masks], sorted(masks)
+
+
+def is_in_mask_folder(path: str) -> bool:
+    return not (CLASS_MASK_FOLDERS | OBJECT_MASK_FOLDERS).isdisjoint(folders_of(path))
+
+
+def masks_beside_photos(files: Sequence[str]) -> dict[str, str]:
+    """From each mask such as a_mask.png or mask_a.png to the stem of its photo: a, or else a_sat or img_a."""
+    images = [path for path in files if suffix(path) in IMAGE_SUFFIXES]
+    stems = {splitext(path)[0] for path in images}
+    named = {path: key for path in images if (key := _without_mask_word(path))}
+    by_key = defaultdict(set)
+    for path in set(images) - named.keys() if named else ():
+        folder, stem = split(splitext(path)[0])
+        for key in (PHOTO_ENDING.sub("", stem), PHOTO_START.sub("", stem)):
+            by_key[join(folder, key)].add(splitext(path)[0])
+    found = {
+        path: key if key in stems else min(by_key[key])
+        for path, key in named.items()
+        if key in stems or len(by_key[key]) == 1
+    }
+    for path in images:  # in any kind of file, so that a JPEG mask is refused as one
+        if (stem := splitext(path)[0]).endswith(MASK_ENDING) and stem.removesuffix(MASK_ENDING) in stems:
+            found[path] = stem.removesuffix(MASK_ENDING)
+    return found
+
+
+def _without_mask_word(path: str) -> str:
+    folder, stem = split(splitext(path)[0])
+    match = MASK_NAME.fullmatch(stem) if suffix(path) in MASK_SUFFIXES else None
+    return join(folder, match[1] or match[2]) if match and bool(match[1]) != bool(match[2]) else ""
 
 
 def split_folder(path: str) -> str:
