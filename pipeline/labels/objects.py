@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline import geometry
 from pipeline.files import digest
+from pipeline.labels.marking import object_ids
 from pipeline.names import plain
 from pipeline.records import IGNORED, Label, Region
 from pipeline.study import Schema
@@ -107,17 +108,13 @@ def _holding_parts(name: str, bodies: list[Region], parts: list[Region]) -> list
 
 
 def _marked_by_parts(name: str, bodies: list[Region], parts: list[Region]) -> list[Item]:
-    """Class masks do not tell touching objects apart, but each part marks one, and the nearest pixels are its own."""
+    """Class masks do not tell touching objects apart, but their parts may."""
     everything = geometry.union(name, [*bodies, *parts])
     if not parts:
         return [Item(piece) for piece in geometry.pieces(everything)]
-    from skimage.segmentation import watershed
-
     x, y = everything.box[:2]
     marked = geometry.within(geometry.union("", parts), everything.box)
-    markers = cv2.connectedComponents(marked.view(np.uint8))[1]
-    distance = cv2.distanceTransform((~marked).view(np.uint8), cv2.DIST_L2, 5)
-    ids = watershed(distance, markers, mask=everything.mask, connectivity=2)
+    ids = object_ids(everything.mask, marked)
     own = [(part.name, geometry.regions_by_id(ids * geometry.within(part, everything.box), x, y)) for part in parts]
     items = [
         Item(whole.named(name), tuple(found[number].named(part) for part, found in own if number in found))

@@ -1,7 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 
-from pipeline.geometry import union
+from pipeline.geometry import pieces, union
 from pipeline.labels import rules
 from pipeline.labels.agreement import describe_agreement, kappa
 from pipeline.labels.consensus import answer_issues, choose
@@ -29,6 +30,30 @@ def test_in_class_masks_each_part_marks_one_of_two_touching_objects():
     shells = Region.of("shell", box("", 0, 0, 40, 20).in_frame((60, 30)) & ~cavities.in_frame((60, 30)))
     items = objects_of(label(shells, cavities, merged=True), ARECA)
     assert [(item.whole.area, item.part_area) for item in items] == [(pytest.approx(400, abs=20), 100)] * 2
+
+
+def discs(*circles):
+    frame = np.zeros((100, 200), np.uint8)
+    for x, y, radius in circles:
+        cv2.circle(frame, (x, y), radius, 1, -1)
+    return frame > 0
+
+
+@pytest.mark.parametrize(
+    ("fruit", "spots", "spots_each"),
+    [
+        (discs((50, 50, 40)), discs((35, 35, 4), (65, 40, 5), (50, 70, 3)), [[3]]),
+        (discs((50, 50, 40)), discs((32, 38, 13), (68, 38, 13), (50, 70, 13)), [[3]]),
+        (np.ones((100, 200), bool), discs((35, 35, 9), (95, 40, 9), (150, 70, 9)), [[3]]),
+        (discs((50, 50, 40), (125, 50, 40)), discs((25, 40, 4), (70, 60, 4), (140, 50, 4)), [[2], [1]]),
+    ],
+    ids=["small spots", "large spots", "not round", "two that touch"],
+)
+def test_in_class_masks_a_fruit_with_many_spots_is_one_fruit(fruit, spots, spots_each):
+    masks = Label((200, 100), (Region.of("apple", fruit & ~spots), Region.of("rot", spots)), merged=True)
+    items = objects_of(masks, study(classes=["apple", "rot"], parts={"rot": "apple"}))
+    assert [[len(pieces(part)) for part in item.parts] for item in items] == spots_each
+    assert [item.whole.area for item in items] == [pytest.approx(fruit.sum() / len(items), rel=0.03)] * len(items)
 
 
 def test_holes_stay_open_and_neighbours_stay_apart():
