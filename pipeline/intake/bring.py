@@ -9,6 +9,7 @@ from pipeline.captures.finder import Finder
 from pipeline.captures.scan import IMAGE_SUFFIXES, is_litter, list_files, photos_and_masks, suffix
 from pipeline.errors import UserError
 from pipeline.files import decode_text
+from pipeline.intake.pictures import sort_pictures
 from pipeline.labels.batch import Batch
 from pipeline.labels.formats import labelme
 from pipeline.labels.registry import json_documents
@@ -37,6 +38,7 @@ def bring(source: Path, target: Path) -> None:
     if others := [name for name in names if not _is_kept(name)]:
         log.info(f"Left out {counted(len(others), 'file')} of no kind that Packhouse reads, such as {others[0]}.")
     _unpack_embedded_photos(target)
+    sort_pictures(target)
 
 
 def _is_kept(name: str) -> bool:

@@ -22,23 +22,22 @@ def settle_block(
     preset = PRESETS.get(wishes.like or "")
     task = existing.task if existing else preset.task if preset else None
     stated = distinct([*(existing.classes if existing else []), *wishes.classes])
+    is_new = not Path(f"{folder}.dvc").exists()  # or the study holds it already, and it is being added again
 
     def surveyed(task: str | None) -> Survey:
         schema = Schema.model_validate({"task": task, "classes": stated}) if task else None
-        return Survey.of(open_batch(batch, folder, catalog, schema), str(origin))
+        return Survey.of(open_batch(batch, folder, catalog, schema), str(origin), is_new)
 
     survey = surveyed(task)
     own = [capture for capture in catalog.captures if capture.batch == batch]
     if not own and not survey.labels:
         broken = [f" {path}: {reason}." for path, reason in catalog.unreadable.items() if path.startswith(f"{batch}/")]
-        raise UserError(
-            f"{origin} holds no photos that can be read, and no labels for earlier ones.{''.join(broken[:1])}"
-        )
+        fault = f"{origin} holds no photos that can be read, and no labels for earlier ones.{''.join(broken[:1])}"
+        raise UserError("\n".join([fault, *survey.notes]))
     task = task or ("instances" if wishes.parts else survey.task) or ("classification" if wishes.reject else None)
     if task is None:
-        raise UserError(
-            f"{origin} has no labels to tell the task from. Say which job it is like: --like {'|'.join(PRESETS)}."
-        )
+        way_out = f"Say which job it is like: --like {'|'.join(PRESETS)}."
+        raise UserError("\n".join([f"{origin} has no labels to tell the task from. {way_out}", *survey.notes]))
     notes = []
     if named := survey.name_the_unnamed(wishes.classes or stated):
         meanings = ", ".join(f"{value} as {name}" for value, name in named.items())
@@ -49,6 +48,8 @@ def settle_block(
         if not survey.labels:
             raise UserError(f'The labels in {origin} match none of its photos; the first is for "{orphans[0]}".')
         notes.append(f'Passed over {counted(len(orphans), "label")} with no photo here, such as "{orphans[0]}".')
+
+    notes += survey.notes
 
     found = [c for c in survey.classes(has_masks=task != "classification") if not c.startswith(UNNAMED)]
     # In a study that has its classes, a new name is more often a typo, so it is a fault unless --classes lists it.

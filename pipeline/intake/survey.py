@@ -8,8 +8,9 @@ from pipeline.files import write_whole
 from pipeline.labels.batch import Batch
 from pipeline.labels.legend import LEGEND_NAME, UNNAMED, is_background
 from pipeline.labels.registry import read_batch
-from pipeline.names import plain
-from pipeline.records import Label
+from pipeline.labels.usable import regions_of
+from pipeline.names import counted, plain
+from pipeline.records import Answer, Label
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,17 @@ class Survey:
     batch: Batch
     formats: list[str]
     labels: list[Label]
+    notes: list[str]
 
     @classmethod
-    def of(cls, batch: Batch, origin: str) -> Self:
+    def of(cls, batch: Batch, origin: str, is_new: bool) -> Self:
+        batch.is_new = is_new
         found = read_batch(batch).values()
+        answers = [answer for _, own in found for answer in own]
+        notes = _check_shapes(batch, answers)
         raise_faults(f"Nothing was added, as the labels in {origin} have faults:", batch.faults)
-        labels = [answer.label for _, answers in found for answer in answers if answer.label is not None]
-        return cls(batch, sorted({name for name, _ in found}), labels)
+        labels = [answer.label for answer in answers if answer.label is not None]
+        return cls(batch, sorted({name for name, _ in found}), labels, notes + batch.report())
 
     @property
     def task(self) -> str | None:
@@ -64,6 +69,22 @@ class Survey:
         named = dict(zip(keys, names, strict=True))
         write_whole(legend, "".join(f"{name} = {key}\n" for key, name in named.items()))
         return named
+
+
+def _check_shapes(batch: Batch, answers: list[Answer]) -> list[str]:
+    """Refuses labels that were made for another task, which only the batch as a whole can show."""
+    if not batch.is_new or (batch.schema is not None and not batch.schema.has_masks):
+        return []
+    drawn = [answer for answer in answers if regions_of(answer)]
+    if batch.schema is not None and not drawn and (choices := [a for a in answers if a.label and a.label.choice]):
+        batch.refuse(choices[0].source, "it gives a class for the whole photo, and nothing in the batch is outlined")
+    boxes = [source for source in dict.fromkeys(answer.source for answer in drawn) if batch.rectangles[source]]
+    count = sum(batch.rectangles[source] for source in boxes)
+    if boxes and count >= sum(len(regions_of(answer)) for answer in drawn):
+        batch.refuse(boxes[0], "every shape in the batch is a rectangle, and boxes alone are not masks. Draw outlines")
+    return (
+        [f"Filled {counted(count, 'rectangle')} among the outlines as masks, such as in {boxes[0]}."] if boxes else []
+    )
 
 
 def distinct(names: list[str]) -> list[str]:

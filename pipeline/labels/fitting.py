@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pipeline.labels.legend import LEGEND_NAME, UNNAMED, is_background
+from pipeline.labels.legend import LEGEND_NAME, UNNAMED, is_background, shown
 from pipeline.records import Answer, Label
 from pipeline.study import Study
 
@@ -11,13 +11,13 @@ def fit_to_study(answer: Answer, study: Study, faults: list[str]) -> Answer:
     """Gives the answer the study's own spelling of its classes, and drops what its task has no use for."""
 
     def known(name: str) -> str:
-        if (match := study.class_named(name)) is not None:
+        if (match := study.class_named(shown(name))) is not None:
             return match
         if name.startswith(UNNAMED):
             way_out = f'Name it in the batch\'s {LEGEND_NAME}, with a line such as "shell = 1" or "shell = #ff0000".'
         else:
             way_out = f"Rename it, or add it to studies.{study.name}.classes."
-        faults.append(f'{answer.source}: label "{name}" is not one of {", ".join(study.classes)}. {way_out}')
+        faults.append(f'{answer.source}: label "{shown(name)}" is not one of {", ".join(study.classes)}. {way_out}')
         return name
 
     label = answer.label

@@ -1,6 +1,7 @@
 """The names behind the numbers and colours in mask and YOLO files."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,11 +9,13 @@ from ruamel.yaml import YAML, YAMLError
 
 from pipeline.files import read_text
 from pipeline.names import plain
+from pipeline.tables import read_table
 
 LEGEND_NAME = "class_names.txt"
 LEGEND_FILES = (LEGEND_NAME, "classes.txt", "obj.names")
+ROBOFLOW_LEGEND, ROBOFLOW_VALUE = "_classes.csv", "pixel value"
 BACKGROUND = {"background", "bg", "背景"}
-UNNAMED = "#"  # starts the name of a number or colour that no legend explains
+UNNAMED = "\0"  # starts the name of a number or colour that no legend explains, and no name that a person types
 STATED = re.compile(r"(.+?)\s*=\s*(\d+|#[0-9a-fA-F]{6})")
 
 
@@ -20,6 +23,7 @@ STATED = re.compile(r"(.+?)\s*=\s*(\d+|#[0-9a-fA-F]{6})")
 class Legend:
     listed: dict[int, str] = field(default_factory=dict)  # by position, from 0
     stated: dict[str, str] = field(default_factory=dict)  # from lines such as "shell = 1" or "shell = #ff0000"
+    has_key_points: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -39,30 +43,53 @@ def is_background(name: str) -> bool:
     return plain(name) in BACKGROUND
 
 
-def nearest_legend(folder: Path, top: Path) -> Legend:
-    for parent in (folder, *folder.parents):
+def shown(name: str) -> str:
+    return name.replace(UNNAMED, "#")
+
+
+def legend_text(classes: Sequence[str]) -> str:
+    """For ids from 1. A list of names cannot hold one such as "grade=1"."""
+    if any(map(STATED.fullmatch, classes)):
+        return "".join(f"{name} = {value}\n" for value, name in enumerate(classes, 1))
+    return "".join(f"{name}\n" for name in ["background", *classes])
+
+
+def nearest_legend(folder: Path, top: Path, classes: Sequence[str]) -> Legend:
+    """`classes` are the study's, as far as they are known."""
+    parents = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(top)]
+    for parent in parents:
         for file in sorted([*parent.glob("*.yaml"), *parent.glob("*.yml")]):
-            if listed := _yolo_names(file):
-                return Legend(listed)
+            if (legend := _yolo_legend(file)).listed or legend.has_key_points:
+                return legend
         for file in (parent / name for name in LEGEND_FILES):
             if file.is_file():
-                return _lines(file)
-        if parent == top:
-            break
+                return _lines(file, {plain(name) for name in classes})
+    # Last, as a study may hold a batch whose values were given other names when it was added.
+    for file in (parent / ROBOFLOW_LEGEND for parent in parents):
+        if file.is_file() and ROBOFLOW_VALUE in read_text(file).lower():
+            rows = [row for _, row in read_table(file, ROBOFLOW_VALUE)]
+            return Legend(stated={str(int(row[ROBOFLOW_VALUE])): class_name(row["class"]) for row in rows})
     return Legend()
 
 
-def _lines(file: Path) -> Legend:
+def _lines(file: Path, classes: set[str]) -> Legend:
     lines = [line.strip() for line in read_text(file).splitlines() if line.strip() not in ("", "__ignore__")]
-    stated = {match[2].lower(): match[1] for line in lines if (match := STATED.fullmatch(line))}
-    return Legend(dict(enumerate(line for line in lines if not STATED.fullmatch(line))), stated)
+    matches = [match for line in lines if (match := STATED.fullmatch(line))]
+    # "grade=1" may be a name, or may give the value of "grade".
+    if any(plain(match[0]) in classes for match in matches):
+        matches = []
+    elif not any(plain(match[1]) in classes or " =" in match[0] for match in matches):
+        matches = matches if file.name == LEGEND_NAME and len(matches) == len(lines) else []
+    listed = [line for line in lines if not (matches and STATED.fullmatch(line))]
+    return Legend(dict(enumerate(listed)), {match[2].lower(): match[1] for match in matches})
 
 
-def _yolo_names(file: Path) -> dict[int, str]:
+def _yolo_legend(file: Path) -> Legend:
     try:
         document = YAML(typ="base").load(read_text(file))  # every value stays text: a class may be "no" or "01"
     except YAMLError as error:
         raise ValueError(f"{file.name} is not valid YAML: {' '.join(str(error).split())}") from error
-    names = document.get("names") if isinstance(document, dict) else None
+    settings = document if isinstance(document, dict) else {}
+    names = settings.get("names")
     pairs = names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else [])
-    return {int(index): name.strip() for index, name in pairs}
+    return Legend({int(index): name.strip() for index, name in pairs}, has_key_points="kpt_shape" in settings)

@@ -12,6 +12,7 @@ from pipeline.files import read_text
 from pipeline.labels.batch import Batch, Found
 from pipeline.labels.export import Export
 from pipeline.labels.formats import coco, folders, label_studio, labelme, masks, yolo
+from pipeline.labels.usable import NO_USE, is_usable, regions_of
 from pipeline.records import Answer
 from pipeline.study import Schema
 
@@ -50,19 +51,29 @@ def read_batch(batch: Batch) -> dict[str, tuple[str, list[Answer]]]:
 
     def keep(name: str, answers: Found) -> None:
         for capture, answer in answers:
-            if not (needs_choice and answer.label is not None and answer.label.choice is None):
+            if is_usable(answer, batch):
                 found[name][capture.path].append(answer)
 
     for file, document in json_documents(batch):
-        for name, own in formats.items():
-            with batch.checking(file):
-                if own.claims and own.claims(document):
-                    keep(name, own.read(batch, file, document))
+        with batch.checking(file):
+            claimed = [name for name, own in formats.items() if own.claims and own.claims(document)]
+            for name in claimed:
+                keep(name, formats[name].read(batch, file, document))
+            if not claimed:
+                batch.unread.append(file)
     for name, own in formats.items():
         # Where the task is still open, folders are classes only if nothing else labels the photos.
         if not own.claims and (own.masks or needs_choice or not any(found.values())):
             keep(name, own.read(batch))
-    return {path: (name, answers) for name in reversed(found) for path, answers in found[name].items()}
+    for mask in batch.masks if needs_choice else ():
+        batch.leave_out(mask, 1, NO_USE)
+    chosen: dict[str, tuple[str, list[Answer]]] = {}
+    for name, by_path in found.items():
+        for path, answers in by_path.items():
+            if chosen.setdefault(path, (name, answers))[0] != name:
+                for answer in answers:
+                    batch.leave_out(answer.source, len(regions_of(answer)), "whose photo is labelled in another format")
+    return chosen
 
 
 def json_documents(batch: Batch) -> Iterator[tuple[str, Any]]:

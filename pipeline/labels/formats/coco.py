@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from pycocotools import mask as coco
 
 from pipeline import geometry
 from pipeline.files import write_whole
-from pipeline.labels.batch import Batch, Found
+from pipeline.labels.batch import NO_PHOTO, Batch, Found
 from pipeline.labels.export import Export
 from pipeline.labels.legend import class_name
 from pipeline.labels.objects import separate_regions
@@ -37,27 +38,35 @@ def read(batch: Batch, file: str, document: Any) -> Found:
         raise ValueError("two of its images have one id, so their annotations cannot be told apart")
     if unknown := by_image.keys() - ids:
         raise ValueError(f"it has annotations for image {min(unknown)}, which it does not list")
+    # Where nothing else is drawn, `iscrowd` only says that a shape is in RLE.
+    has_crowds = not all(map(_says_crowd, document["annotations"]))
     for image_id, image in zip(ids, document["images"], strict=True):
-        with batch.checking(f"{file}, image {image_id}"):
+        where, annotations = f"{file}, image {image_id}", by_image[image_id]
+        with batch.checking(where):
             if capture := batch.capture_named(image["file_name"], file):
-                label = _label(batch, file, image, by_image[image_id], names, capture)
-                yield capture, Answer(label, source=f"{file}, image {image_id}")
+                label = _label(batch, file, image, annotations, names, capture, has_crowds)
+                if label.regions or not annotations:
+                    yield capture, Answer(label, source=where)
+            else:
+                batch.leave_out(where, len(annotations), NO_PHOTO)
 
 
 def write(export: Export, out: Path) -> Iterator[str]:
-    """RLE throughout, as polygons cannot hold holes."""
-    classes = export.schema.classes
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
+    """A file for each split. RLE throughout, as polygons cannot hold holes."""
+    categories = [{"id": index, "name": name} for index, name in enumerate(export.schema.classes, 1)]
+    documents: dict[str, Any] = defaultdict(
+        lambda: {"info": {}, "images": [], "annotations": [], "categories": categories}
+    )
     written = zip(
         export.labelled, parallel_map(partial(_write_one, export, out), export.labelled, "Writing"), strict=True
     )
+    numbers = count(1)
     for image_id, ((capture, label), own) in enumerate(written, 1):
-        images.append({"id": image_id, "file_name": capture.path, "width": label.size[0], "height": label.size[1]})
-        annotations += [{"id": number, "image_id": image_id, **a} for number, a in enumerate(own, len(annotations) + 1)]
-    categories = [{"id": index, "name": name} for index, name in enumerate(classes, 1)]
-    document = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
-    write_whole(out / "annotations.json", json.dumps(document))
+        document, (width, height) = documents[export.sides[capture.path]], label.size
+        document["images"].append({"id": image_id, "file_name": capture.path, "width": width, "height": height})
+        document["annotations"] += [{"id": next(numbers), "image_id": image_id, **shape} for shape in own]
+    for side, document in documents.items():
+        write_whole(out / f"{side}.json", json.dumps(document))
     export.write_sheet(out, lambda capture: f"images/{capture.path}")
     yield from export.ignored_pixels_lost("COCO")
 
@@ -75,21 +84,37 @@ def _write_one(export: Export, out: Path, pair: tuple[Capture, Label]) -> list[d
     return annotations
 
 
+def _says_crowd(annotation: Any) -> bool:
+    return str(annotation.get("iscrowd")).strip().lower() in ("1", "1.0", "true")
+
+
 def _label(
-    batch: Batch, file: str, image: dict[str, Any], annotations: list[Any], names: dict[str, str], capture: Capture
+    batch: Batch,
+    file: str,
+    image: dict[str, Any],
+    annotations: list[Any],
+    names: dict[str, str],
+    capture: Capture,
+    has_crowds: bool,
 ) -> Label:
     size = capture.size
     scale = geometry.scale_between((int(image.get("width") or size[0]), int(image.get("height") or size[1])), size)
     regions: list[Region] = []
     crowds: list[Region] = []
     for annotation in annotations:
-        with batch.checking(f"{file}, annotation {annotation.get('id')}"):
+        with batch.checking(where := f"{file}, annotation {annotation.get('id')}"):
             if str(annotation["category_id"]) not in names:
                 raise ValueError(f"its category {annotation['category_id']} is not listed")
             region = _region(names[str(annotation["category_id"])], annotation.get("segmentation"), scale, size)
+            if not annotation.get("iscrowd") or (batch.schema is not None and not batch.schema.has_objects):
+                regions.append(region)
             # A crowd is many objects in one region: right as pixels, wrong as an object.
-            is_crowd = annotation.get("iscrowd") and batch.schema is not None and batch.schema.has_objects
-            (crowds if is_crowd else regions).append(region)
+            # CVAT, which alone writes `attributes`, calls every painted mask one.
+            elif has_crowds and _says_crowd(annotation) and "attributes" not in annotation:
+                crowds.append(region)
+                batch.leave_out(where, 1, "marked as a crowd, whose pixels are neither trained on nor scored")
+            elif batch.admits(region.name, where):
+                regions.append(region)
     return Label(size, tuple(regions), ignore=geometry.union("", crowds) if crowds else None)
 
 

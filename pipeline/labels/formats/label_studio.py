@@ -9,13 +9,15 @@ import numpy as np
 from pipeline import geometry
 from pipeline.captures.decode import opened
 from pipeline.captures.scan import IMAGE_SUFFIXES, suffix
-from pipeline.labels.batch import Batch, Found
+from pipeline.labels.batch import NO_PHOTO, Batch, Found
 from pipeline.labels.formats import brush
 from pipeline.records import Answer, Label, Region, Size
 
 type Json = dict[str, Any]
 IMAGE, BRUSH, CHOICE = "image", "brush", "choice"  # the names of the tags in our own labelling config
 MIN_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
+AREA_KEYS = {"rle", "imageDataURL", "points", "vertices", "radiusX", "height"}
+NOT_SUBMITTED = "in drafts, predictions and skipped tasks"
 CURVE_STEPS = np.linspace(0, 1, 16, endpoint=False)[:, None]
 
 
@@ -26,11 +28,26 @@ def claims(document: Any) -> bool:
 
 def read(batch: Batch, file: str, document: Any) -> Found:
     for number, task in enumerate(document if isinstance(document, list) else [document], 1):
-        with batch.checking(f"{file}, task {task.get('id', number) if isinstance(task, dict) else number}"):
+        with batch.checking(where := f"{file}, task {task.get('id', number) if isinstance(task, dict) else number}"):
             capture = batch.capture_named(_image_of(task.get("data", task)), file)
-            if capture is not None:
-                for annotation in task["annotations"] if "data" in task else _from_min(batch, task):
-                    yield capture, read_answer(annotation, capture.size, f"{file}, task {task.get('id', number)}")
+            for other in [*task.get("drafts", ()), *task.get("predictions", ())] if "data" in task else ():
+                if isinstance(other, dict):  # or only its id
+                    batch.leave_out(where, len(_drawn(other.get("result") or ())), NOT_SUBMITTED)
+            for annotation in task["annotations"] if "data" in task else _from_min(batch, task):
+                drawn = _drawn(annotation.get("result") or ())
+                if capture is None:
+                    batch.leave_out(where, len(drawn), NO_PHOTO)
+                    continue
+                answer = read_answer(annotation, capture.size, where)
+                if answer.label is None:
+                    batch.leave_out(where, len(drawn), NOT_SUBMITTED)
+                else:
+                    batch.leave_out(where, len(drawn) - len(answer.label.regions), "drawn as key points")
+                    batch.rectangles[where] += sum(map(_is_rectangle, drawn))
+                    takes_choice = answer.label.choice and not (batch.schema and batch.schema.has_masks)
+                    if drawn and not answer.label.regions and not takes_choice:
+                        continue
+                yield capture, answer
 
 
 def read_answer(annotation: Json, size: Size, source: str) -> Answer:
@@ -43,14 +60,9 @@ def read_answer(annotation: Json, size: Size, source: str) -> Answer:
 
 
 def read_results(results: Sequence[Json], size: Size) -> Label:
-    shapes: dict[object, Json] = {}
-    for index, result in enumerate(results):
-        if "value" in result:  # relations have none
-            # One region may be several results that share an id: its shape, its class, choices about it.
-            drawn_on = {key: result[key] for key in ("original_width", "original_height") if result.get(key)}
-            shapes.setdefault(result.get("id") or index, {}).update(result["value"], **drawn_on)
-    regions = [region for shape in shapes.values() if (region := _region(shape, size)) is not None]
-    choices = [str(c) for shape in shapes.values() if not _class_of(shape) for c in shape.get("choices", ())]
+    shapes = _merged(results)
+    regions = [region for shape in shapes if (region := _region(shape, size)) is not None]
+    choices = [str(c) for shape in shapes if not _class_of(shape) for c in shape.get("choices", ())]
     return Label(size, tuple(regions), " + ".join(sorted(set(choices))) or None)
 
 
@@ -64,6 +76,24 @@ def write_results(label: Label) -> list[Json]:
     if label.choice is not None:
         results.append({"id": "choice", "from_name": CHOICE, "type": "choices", "value": {"choices": [label.choice]}})
     return [{**result, "to_name": IMAGE} for result in results]
+
+
+def _merged(results: Sequence[Json]) -> list[Json]:
+    """One region may be several results that share an id: its shape, its class, choices about it."""
+    shapes: dict[object, Json] = {}
+    for index, result in enumerate(results):
+        if "value" in result:  # relations have none
+            drawn_on = {key: result[key] for key in ("original_width", "original_height") if result.get(key)}
+            shapes.setdefault(result.get("id") or index, {}).update(result["value"], **drawn_on)
+    return list(shapes.values())
+
+
+def _drawn(results: Sequence[Json]) -> list[Json]:
+    return [shape for shape in _merged(results) if "x" in shape or not AREA_KEYS.isdisjoint(shape)]
+
+
+def _is_rectangle(shape: Json) -> bool:
+    return AREA_KEYS & shape.keys() == {"height"}
 
 
 def _is_min(document: Any) -> bool:
@@ -101,7 +131,7 @@ def _class_of(shape: Json) -> str | None:
 
 
 def _region(shape: Json, size: Size) -> Region | None:
-    if shape.keys().isdisjoint({"rle", "imageDataURL", "points", "vertices", "radiusX", "height"}):
+    if AREA_KEYS.isdisjoint(shape):
         return None  # a choice, a key point or a note
     name = _class_of(shape)
     if name is None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline import geometry
 from pipeline.captures.decode import opened
-from pipeline.labels.batch import Batch, Found
+from pipeline.labels.batch import NO_PHOTO, Batch, Found
 from pipeline.labels.legend import class_name, is_background
 from pipeline.records import Answer, Label, Region, Size
 
@@ -31,20 +31,28 @@ def read(batch: Batch, file: str, document: Any) -> Found:
     except ValueError:
         capture = batch.capture_named(reference, file)
     if capture is None:
+        batch.leave_out(file, len(document["shapes"]), NO_PHOTO)
         return
     size = capture.size
     drawn_on = (int(document.get("imageWidth") or size[0]), int(document.get("imageHeight") or size[1]))
     scale = geometry.scale_between(drawn_on, size)
     grouped: dict[tuple[str, object], list[Region]] = defaultdict(list)
+    outlined = set()
     for number, shape in enumerate(document["shapes"], 1):
         with batch.checking(f"{file}, shape {number}"):
             group = -number if shape.get("group_id") is None else str(shape["group_id"])
             region = _region(shape, scale, drawn_on, size)
-            grouped[region.name, group].append(region)
+            if region.name == IGNORE or is_background(region.name):
+                for members in grouped.values():
+                    members[:] = [_without(member, region) for member in members]
+            if not is_background(region.name):
+                grouped[region.name, group].append(region)
+            if shape.get("shape_type") != "rectangle":
+                outlined.add((region.name, group))
+    batch.rectangles[file] += sum(name != IGNORE for name, _ in grouped.keys() - outlined)
     regions = [geometry.union(name, members) for (name, _), members in grouped.items()]
     ignore = geometry.union("", [region for region in regions if region.name == IGNORE])
-    cut_out = geometry.union("", [region for region in regions if is_background(region.name)])
-    kept = [_without(r, cut_out) for r in regions if r.name != IGNORE and not is_background(r.name)]
+    kept = [region for region in regions if region.name != IGNORE]
     flags = [str(name) for name, is_set in (document.get("flags") or {}).items() if is_set and name != IGNORE]
     label = Label(size, tuple(kept), " + ".join(sorted(flags)) or None, ignore if ignore.area else None)
     yield capture, Answer(label, source=file)
@@ -55,8 +63,8 @@ def embedded_photo(document: Any) -> bytes | None:
 
 
 def _without(region: Region, cut_out: Region) -> Region:
-    """labelme has no holes, so people draw a background shape over the object."""
-    if not cut_out.area:
+    """labelme has no holes, so people draw a background shape over what they drew before."""
+    if not region.area:
         return region
     return Region.of(region.name, region.mask & ~geometry.within(cut_out, region.box), *region.box[:2])
 

@@ -1,6 +1,6 @@
 """Mask files: class ids, palettes, 0/255 or colours, with object ids beside them where there are any."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,43 +9,60 @@ import numpy as np
 
 from pipeline import geometry
 from pipeline.captures.decode import UnreadableError, opened, upright
-from pipeline.captures.scan import MASK_ENDING, MASK_SUFFIXES, OBJECT_MASK_FOLDERS, folders_of, suffix
+from pipeline.captures.scan import (
+    MASK_ENDING,
+    MASK_SUFFIXES,
+    OBJECT_MASK_FOLDERS,
+    folders_of,
+    is_in_mask_folder,
+    masks_beside_photos,
+    suffix,
+)
 from pipeline.files import write_whole
-from pipeline.labels.batch import Batch, Found
+from pipeline.labels.batch import NO_PHOTO, Batch, Found
 from pipeline.labels.export import Export
-from pipeline.labels.legend import LEGEND_NAME, Legend, is_background
+from pipeline.labels.legend import LEGEND_NAME, Legend, is_background, legend_text
 from pipeline.labels.mask_files import write_masks
+from pipeline.labels.smoothed import HIGHEST_PLAIN_ID, unsmoothed
 from pipeline.parallel import parallel_map
 from pipeline.records import IGNORED, Answer, Capture, Label, Region
 
 type Values = dict[str, Region]  # by "1" or "#ff0000"
 MOST_COLOURS = 64
-HIGHEST_PLAIN_ID = 63  # above it, unnamed values are grey levels such as 128 and 255
 VOC_VOID = "#e0e0c0"
 
 
 def read(batch: Batch) -> Found:
-    class_files, object_files = _pair_with_captures(batch)
-    jobs = [(batch.folder / file, batch.captures[path]) for path, file in class_files.items()]
-    values = dict(zip(class_files, parallel_map(_values_or_fault, jobs, "Reading masks"), strict=True))
-    seen = {value for found in values.values() if isinstance(found, dict) for value in found}
+    # A study may hold loosely named masks as photos. They must neither stop it nor change what its other masks mean.
+    loose = _loosely_named(batch.files)
+    class_files, object_files = _pair_with_captures(batch, loose)
+    legends: dict[str, Legend] = {}
     for path, file in class_files.items():
-        capture, found = batch.captures[path], values[path]
+        with batch.checking(file, may_be_held=file in loose):
+            legends[path] = batch.legend(file)
+    jobs = [(batch.folder / class_files[path], batch.captures[path], legend) for path, legend in legends.items()]
+    values = dict(zip(legends, parallel_map(_values_or_fault, jobs, "Reading masks"), strict=True))
+    read = {class_files[path]: found for path, found in values.items() if isinstance(found, dict)}
+    seen = {value for file in read.keys() - loose for value in read[file]}
+    seen_loosely = seen.union(*(read[file] for file in read.keys() & loose))
+    for path, found in values.items():
+        capture, file = batch.captures[path], class_files[path]
         assert capture is not None
-        with batch.checking(file):
+        with batch.checking(file, may_be_held=file in loose):
             if isinstance(found, str):
                 raise ValueError(found)
-            label = _named(found, batch.legend(file), seen, capture)
+            label = _named(found, legends[path], seen_loosely if file in loose else seen, capture)
             if path in object_files:
                 label = _cut_into_objects(label, batch.folder / object_files[path])
-            yield capture, Answer(label, source=file)
+            if file not in loose or all(batch.admits(region.name, file) for region in label.regions):
+                yield capture, Answer(label, source=file)
     for path in object_files.keys() - class_files.keys():
         batch.faults.append(f"{object_files[path]}: object ids need a class mask too, in a masks folder.")
 
 
 def write(export: Export, out: Path) -> Iterator[str]:
     list(parallel_map(partial(_write_one, export, out), export.labelled, "Writing masks"))
-    write_whole(out / LEGEND_NAME, "".join(f"{name}\n" for name in ["background", *export.schema.classes]))
+    write_whole(out / LEGEND_NAME, legend_text(export.schema.classes))
     export.write_sheet(out, lambda capture: f"images/{capture.path}")
     if any(np.triu(geometry.overlaps(label.regions, label.regions), 1).any() for _, label in export.labelled):
         yield "A mask has one value a pixel: where regions overlap, the part or the smaller one is on top."
@@ -56,21 +73,33 @@ def _write_one(export: Export, out: Path, pair: tuple[Capture, Label]) -> None:
     write_masks(pair[1], export.schema, out, pair[0].path)
 
 
-def _pair_with_captures(batch: Batch) -> tuple[dict[str, str], dict[str, str]]:
+def _pair_with_captures(batch: Batch, loose: set[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The class mask and the object mask of each capture, by its path in the batch."""
     paths = {capture.path: path for path, capture in batch.captures.items() if capture}
     class_files: dict[str, str] = {}
     object_files: dict[str, str] = {}
-    for file in batch.masks:
-        with batch.checking(file):
-            stem, _, ending = file.rpartition(".")
-            if capture := batch.capture_beside(f"{stem.removesuffix(MASK_ENDING)}.{ending}"):
+    beside = masks_beside_photos(batch.files)
+    for file in sorted(batch.masks, key=loose.__contains__):
+        stem, _, ending = file.rpartition(".")
+        with batch.checking(file, may_be_held=file in loose):
+            photo = stem.removesuffix(MASK_ENDING) if is_in_mask_folder(file) else beside[file]
+            if capture := batch.capture_beside(f"{photo}.{ending}"):
                 if suffix(file) not in MASK_SUFFIXES:
                     raise ValueError("this kind of file blurs a mask's values. Save masks as PNG")
                 files = class_files if OBJECT_MASK_FOLDERS.isdisjoint(folders_of(file)) else object_files
                 if files.setdefault(paths[capture.path], file) != file:
                     raise ValueError(f"{files[paths[capture.path]]} is a mask of the same photo. Keep one")
+            else:
+                batch.leave_out(file, 1, NO_PHOTO)
     return class_files, object_files
+
+
+def _loosely_named(files: Sequence[str]) -> set[str]:
+    """The masks that are neither in a folder of masks nor NAME_mask beside NAME."""
+    beside = masks_beside_photos(files)
+    return {
+        f for f, photo in beside.items() if f.rpartition(".")[0] != photo + MASK_ENDING and not is_in_mask_folder(f)
+    }
 
 
 def _pixels(file: Path) -> np.ndarray:
@@ -87,12 +116,13 @@ def _pixels(file: Path) -> np.ndarray:
     return np.asarray(colours[..., 0] if (colours == colours[..., :1]).all() else colours)
 
 
-def _values_or_fault(job: tuple[Path, Capture | None]) -> Values | str:
-    file, capture = job
+def _values_or_fault(job: tuple[Path, Capture | None, Legend]) -> Values | str:
+    file, capture, legend = job
     assert capture is not None
     try:
         pixels = _pixels(file)
         geometry.scale_between((pixels.shape[1], pixels.shape[0]), capture.size)
+        pixels = unsmoothed(pixels, legend)
         return _values(geometry.resize_ids(pixels, capture.size))
     except UnreadableError as error:
         return error.reason
@@ -122,7 +152,7 @@ def _named(values: Values, legend: Legend, seen: set[str], capture: Capture) -> 
     listed = list(legend.listed.values())
     classes = listed[1:] if listed and is_background(listed[0]) else listed
     ids = sorted(int(value) for value in seen if value.isdigit() and int(value) != IGNORED)
-    are_ids = bool(ids) and ids[-1] <= max(HIGHEST_PLAIN_ID, len(classes))
+    are_ids = bool(ids) and ids[-1] <= max(HIGHEST_PLAIN_ID, len(classes), len(legend.stated))
     if are_ids and classes == listed and ids[-1] == len(classes) - 1:
         raise ValueError(f'{LEGEND_NAME} leaves open whether "{listed[0]}" is 0 or 1. Make "background" its first line')
     levels = sorted(seen - {VOC_VOID}, key=lambda value: (len(value), value))

@@ -1,6 +1,7 @@
 """YOLO segments: one text file a photo. An empty file labels it as empty; a missing one leaves it unlabelled."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,13 +12,16 @@ import numpy as np
 from pipeline import geometry
 from pipeline.captures.scan import folders_of, suffix
 from pipeline.files import read_text, write_whole
-from pipeline.labels.batch import Batch, Found
+from pipeline.labels.batch import NO_PHOTO, Batch, Found
 from pipeline.labels.export import Export
 from pipeline.labels.formats.coco import BOXES_ARE_NOT_MASKS
 from pipeline.labels.legend import LEGEND_FILES, Legend
 from pipeline.labels.objects import separate_regions
 from pipeline.parallel import parallel_map
 from pipeline.records import Answer, Capture, Label, Region, Size
+
+IMAGES_FOLDER = re.compile(r"(?<![^/])(_*images/)")
+POSE = "it holds boxes with key points, as for pose, and those are not masks. Export as segments"
 
 
 def read(batch: Batch) -> Found:
@@ -27,17 +31,26 @@ def read(batch: Batch) -> Found:
             continue
         in_labels = "labels" in folders_of(file)
         with batch.checking(file):
-            if (in_labels or file[:-4] in stems) and (capture := batch.capture_beside(file)):
-                text = read_text(batch.folder / file).strip()
-                if in_labels or text[:1].isdigit() or not text:  # beside a photo, it may be someone's note
-                    yield capture, Answer(_label(batch, file, text, capture.size), source=file)
+            if not in_labels and file[:-4] not in stems:
+                continue
+            capture, text = batch.capture_beside(file), read_text(batch.folder / file).strip()
+            lines = [line.split() for line in text.splitlines()]
+            if text and not in_labels and not text[0].isdigit():  # beside a photo, it may be someone's note
+                continue
+            if capture is None:
+                batch.leave_out(file, sum(map(bool, lines)), NO_PHOTO)
+            elif text and (batch.legend(file).has_key_points or all(map(_is_pose, filter(None, lines)))):
+                batch.refuse(file, POSE)
+            else:
+                yield capture, Answer(_label(batch, file, lines, capture.size), source=file)
 
 
 def write(export: Export, out: Path) -> Iterator[str]:
     stems = Counter(capture.path.rpartition(".")[0] for capture, _ in export.labelled)
 
     def place(capture: Capture) -> str:
-        path = PurePosixPath(capture.path)
+        # A label is looked for where the last /images/ of its photo's path is /labels/.
+        path = PurePosixPath(IMAGES_FOLDER.sub(r"_\1", capture.path))
         clash = stems[capture.path.rpartition(".")[0]] > 1  # a.jpg and a.png would share a.txt
         return f"{export.sides[capture.path]}/{path}{path.suffix if clash else ''}"
 
@@ -58,13 +71,21 @@ def write(export: Export, out: Path) -> Iterator[str]:
     yield from export.ignored_pixels_lost("YOLO")
 
 
-def _label(batch: Batch, file: str, text: str, size: Size) -> Label:
+def _label(batch: Batch, file: str, lines: list[list[str]], size: Size) -> Label:
     legend, regions = batch.legend(file), []
-    for number, line in enumerate(text.splitlines(), 1):
-        if line.strip():
+    for number, words in enumerate(lines, 1):
+        if words:
             with batch.checking(f"{file}, line {number}"):
-                regions.append(_region(line.split(), legend, size))
+                regions.append(_region(words, legend, size))
     return Label(size, tuple(regions))
+
+
+def _is_pose(words: list[str]) -> bool:
+    """A class, a box, and x, y and a visibility of 0, 1 or 2 for each point. An outline may touch 0 and 1 too."""
+    if len(words) < 8 or (len(words) - 5) % 3:
+        return False
+    visible = {float(word) for word in words[7::3]}
+    return visible <= {0, 1, 2} and (2 in visible or len(words) % 2 == 0 or not any(map(float, words[5:])))
 
 
 def _region(words: list[str], legend: Legend, size: Size) -> Region:
