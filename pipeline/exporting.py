@@ -1,7 +1,11 @@
 """`packhouse export`."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from pipeline.dataset import Dataset
 from pipeline.errors import UserError
@@ -16,22 +20,54 @@ def export_dataset(dataset: Dataset, format_name: str, out: Path) -> None:
     writers = {name: own.write for name, own in FORMATS.items() if own.write and own.suits(study)}
     if format_name not in writers:
         raise UserError(f'The labels of {study.name} can be written as {" or ".join(writers)}, not as "{format_name}".')
-    if out.exists() and any(out.iterdir()):
-        raise UserError(f"{out} is not empty, and an old export's files would mix with the new. Name a new folder.")
     labelled = [
         (c, labels[c.path]) for c in dataset.catalog.captures if c.path in labels and c.path not in split.excluded
     ]
     if not labelled:
         raise UserError(f"{study.name} has no labelled captures to export.")
     sides = {capture.path: split.sides.get(capture.path, "aside") for capture, _ in labelled}
-    # An export that is cut short must not pass for a smaller set.
-    partial = out.resolve().with_name(f".{out.resolve().name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    limits = list(writers[format_name](Export(study, dataset.source, labelled, sides, split.groups), partial))
-    if out.exists():  # it may be somebody's current folder, or have its own permissions
-        for written in partial.iterdir():
-            shutil.move(written, out)
-        partial.rmdir()
-    else:
-        partial.rename(out)
+    export = Export(study, dataset.source, labelled, sides, split.groups if split.groups_given else {})
+    with _appearing_whole(out.resolve()) as folder:
+        limits = list(writers[format_name](export, folder))
+    if unusual := sum(not capture.browsable for capture, _ in labelled):
+        limits.append(
+            f"Labels are for photos as they look upright. Check that your loader finds, and turns, the "
+            f"{counted(unusual, 'photo')} in something other than plain, upright JPEG or PNG."
+        )
     log.info("\n".join([f"Wrote {counted(len(labelled), 'capture')} to {out}.", *limits]))
+
+
+@contextmanager
+def _appearing_whole(out: Path) -> Iterator[Path]:
+    """A folder that becomes `out` in one rename, so that an export cut short never passes for a smaller set."""
+    _check_free(out)
+    partial, lock = (out.with_name(f".{out.name}.{kind}") for kind in ("partial", "lock"))
+    try:
+        with FileLock(lock):
+            _check_free(out)
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            try:
+                if out.exists():
+                    shutil.copymode(out, partial)
+                yield partial
+                if out.exists():
+                    out.rmdir()
+                partial.rename(out)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    finally:
+        if _is_taken(out):  # so whoever still waits for the lock will write nothing
+            with suppress(OSError):
+                lock.unlink()
+
+
+def _is_taken(out: Path) -> bool:
+    return out.exists() and (not out.is_dir() or any(out.iterdir()))
+
+
+def _check_free(out: Path) -> None:
+    if _is_taken(out):
+        raise UserError(f"{out} is not empty, and an old export's files would mix with the new. Name a new folder.")
+    if out == Path.cwd() or out.is_mount():
+        raise UserError(f"{out} is the current folder or a whole drive, so it cannot be replaced. Name a folder in it.")

@@ -17,7 +17,7 @@ class Export:
     source: Path
     labelled: list[tuple[Capture, Label]]
     sides: dict[str, str]  # by path
-    groups: dict[str, str]
+    groups: dict[str, str]  # empty where none were given, as ours must not come back as the user's
 
     def copy_photo(self, capture: Capture, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -30,7 +30,7 @@ class Export:
                 **capture.slices,
                 "path": place(capture),
                 "split": self.sides[capture.path] if self.sides[capture.path] != "aside" else "",
-                "group": self.groups[capture.path],
+                "group": self.groups.get(capture.path),
                 "item": capture.item,
                 "label": label.choice,
                 "mm_per_px": capture.mm_per_px,

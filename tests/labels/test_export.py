@@ -1,12 +1,22 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
-from pycocotools.coco import COCO
+from torchvision.datasets import CocoDetection, ImageFolder
 
+from pipeline.captures.catalog import read_catalog
+from pipeline.captures.scan import list_files
 from pipeline.errors import UserError
 from pipeline.exporting import export_dataset
+from pipeline.intake.create import create_workspace
 from pipeline.labels.formats.label_studio import write_results
 from pipeline.labels.objects import objects_of, paint
 from pipeline.records import Label, Region
+from pipeline.splits import SPLITS, split_captures
 from tests.support import SIZE, add, box, noise, save, write, write_classes
 
 PARTS = {"classes": ["壳", "cavity", "stone"], "parts": {"cavity": "壳"}}
@@ -24,15 +34,20 @@ def random_label(rng):
     return Label(SIZE, tuple(regions))
 
 
-@pytest.fixture
-def dataset(workspace, tmp_path):
-    tasks = []
-    for seed, name in enumerate(["a.jpg", "a.png", "x/a.jpg", *(f"{n} 枣.png" for n in range(12))]):
+@pytest.fixture(scope="module")
+def added_once(tmp_path_factory):
+    tmp_path, tasks = tmp_path_factory.mktemp("export"), []
+    for seed, name in enumerate(["a.jpg", "a.png", "x/a.jpg", *(f"images/{n} 枣.png" for n in range(12))]):
         save(tmp_path / "in" / name, noise(seed))
         results = write_results(random_label(np.random.default_rng(seed)))
         tasks.append({"data": {"image": name}, "annotations": [{"result": results}]})
     write(tmp_path / "in/export.json", tasks)
-    return add(workspace, "first", tmp_path / "in", like="areca", **PARTS)
+    return add(create_workspace(tmp_path / "work"), "first", tmp_path / "in", like="areca", **PARTS)
+
+
+@pytest.fixture
+def dataset(added_once):
+    return deepcopy(added_once)
 
 
 def content(dataset):
@@ -62,17 +77,104 @@ def test_class_folders_come_back_with_their_classes(workspace, tmp_path):
     assert before == after and set(after.values()) == {"good", "坏"}
 
 
-def test_pycocotools_reads_our_coco(dataset, tmp_path):
+def on_side(dataset, side):
+    return {capture.path: label for capture, label in dataset.labelled(side)}
+
+
+def test_torchvision_and_pycocotools_read_each_split_of_our_coco(dataset, tmp_path):
     export_dataset(dataset, "coco", tmp_path / "out")
-    read = COCO(tmp_path / "out/annotations.json")
-    for image in read.imgs.values():
-        masks = [
-            Region.of(read.cats[a["category_id"]]["name"], read.annToMask(a) > 0) for a in read.imgToAnns[image["id"]]
-        ]
-        assert tuple(masks) == dataset.labels.by_path[image["file_name"]].regions
+    for side in SPLITS:
+        loaded = CocoDetection(tmp_path / "out/images", tmp_path / f"out/{side}.json")
+        read, found = loaded.coco, {}
+        for image_id, (photo, shapes) in zip(loaded.ids, loaded, strict=True):
+            regions = tuple(Region.of(read.cats[a["category_id"]]["name"], read.annToMask(a) > 0) for a in shapes)
+            found[read.imgs[image_id]["file_name"]] = Label(photo.size, regions)
+        assert found and found == on_side(dataset, side)
+
+
+def test_torchvision_reads_each_split_of_our_folders_with_the_same_class_numbers(workspace, tmp_path, said):
+    save(write_classes(tmp_path / "in", range(14)) / "a rare one/99.png", noise(99))
+    dataset = add(workspace, "s", tmp_path / "in")
+    export_dataset(dataset, "folders", tmp_path / "out")
+    for side in SPLITS:
+        loaded = ImageFolder(tmp_path / "out" / side, allow_empty=True)
+        found = {Path(file).name: loaded.classes[index] for file, index in loaded.samples}
+        assert found and found == {Path(path).name: label.choice for path, label in on_side(dataset, side).items()}
+        assert loaded.classes == ["a rare one", "good", "坏"]
+    assert "allow_empty=True" in said.text
+
+
+def test_each_yolo_label_lies_where_ultralytics_looks(dataset, tmp_path):
+    export_dataset(dataset, "yolo", tmp_path / "out")
+    for side in SPLITS:
+        photos = [file.as_posix() for file in (tmp_path / "out/images" / side).rglob("*.*")]
+        labels = [Path("/labels/".join(photo.rsplit("/images/", 1))).with_suffix(".txt") for photo in photos]
+        counts = [len(label.regions) for label in on_side(dataset, side).values()]
+        assert sorted(len(file.read_text().splitlines()) for file in labels) == sorted(counts)
+
+
+@pytest.mark.xdist_group("servers")
+def test_fiftyone_reads_each_split_of_our_yolo(dataset, tmp_path):
+    from fiftyone.utils.yolo import YOLOv5DatasetImporter
+
+    export_dataset(dataset, "yolo", tmp_path / "out")
+    for side in SPLITS:
+        with YOLOv5DatasetImporter(str(tmp_path / "out"), "data.yaml", split=side, label_type="polylines") as importer:
+            found = [[line.label for line in lines.polylines] if lines else [] for _, _, lines in importer]
+        assert sorted(found) == sorted([r.name for r in label.regions] for label in on_side(dataset, side).values())
+
+
+def test_any_class_name_comes_back_from_an_export(workspace, tmp_path):
+    names = ["#1", "grade=1", "grade = 2", "#ff0000"]
+    save(tmp_path / "in/a.png", noise(0))
+    results = write_results(Label(SIZE, tuple(box(name, 20 * n, 9, 9, 9) for n, name in enumerate(names))))
+    write(tmp_path / "in/e.json", [{"data": {"image": "a.png"}, "annotations": [{"result": results}]}])
+    first = add(workspace, "first", tmp_path / "in")
+    for format_name in ("masks", "coco", "yolo"):
+        export_dataset(first, format_name, tmp_path / format_name)
+        second = add(workspace, format_name, tmp_path / format_name)
+        assert sorted(second.study.classes) == sorted(names) and content(second) == content(first)
+
+
+def test_any_class_name_comes_back_from_folders(workspace, tmp_path):
+    names = ["#1", "a/b", "a:b", "mask", "test"]
+    for seed in range(5):
+        save(tmp_path / f"in/{seed}.png", noise(seed))
+    write(tmp_path / "in/captures.csv", "path,label\n" + "".join(f"{n}.png,{name}\n" for n, name in enumerate(names)))
+    first = add(workspace, "first", tmp_path / "in")
+    export_dataset(first, "folders", tmp_path / "out")
+    assert len(list((tmp_path / "out/train").iterdir())) == 5
+    second = add(workspace, "second", tmp_path / "out")
+    before, after = ({c.id: label.choice for c, label in d.labelled(*SPLITS)} for d in (first, second))
+    assert before == after and sorted(after.values()) == names
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_groups_are_known_in_an_export_only_if_they_were_given(dataset, tmp_path, given):
+    export_dataset(replace(dataset, split=replace(dataset.split, groups_given=given)), "coco", tmp_path / "out")
+    catalog = read_catalog({"": tmp_path / "out"}, tmp_path / "cache")
+    assert split_captures(catalog, {}, dataset.study.split).groups_given == given
+
+
+def test_of_two_exports_into_one_folder_one_is_whole_and_the_other_is_refused(dataset, tmp_path):
+    with ThreadPoolExecutor() as pool:
+        runs = {name: pool.submit(export_dataset, dataset, name, tmp_path / "out") for name in ("coco", "masks")}
+    (winner,) = (name for name, run in runs.items() if not run.exception())
+    assert any("is not empty" in str(run.exception()) for run in runs.values())
+    export_dataset(dataset, winner, tmp_path / "alone")
+    assert list_files(tmp_path / "out") == list_files(tmp_path / "alone") and not list(tmp_path.glob(".out*"))
+
+
+def test_an_export_into_an_empty_folder_is_never_there_in_part(dataset, tmp_path, monkeypatch):
+    (out := tmp_path / "out").mkdir(mode=0o750)
+    seen, rename = [], os.rename
+    monkeypatch.setattr(os, "rename", lambda *paths: (rename(*paths), seen.append(list_files(out))))
+    export_dataset(dataset, "masks", out)
+    assert seen == [list_files(out)] and (os.name == "nt" or out.stat().st_mode & 0o777 == 0o750)
 
 
 def test_an_export_never_mixes_with_other_files(dataset, tmp_path):
+    write(tmp_path / "in/notes.txt", "")
     with pytest.raises(UserError, match="is not empty"):
         export_dataset(dataset, "masks", tmp_path / "in")
     with pytest.raises(UserError, match="coco or yolo or masks"):

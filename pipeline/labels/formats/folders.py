@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.captures.finder import ROLE_FOLDERS
-from pipeline.captures.scan import SPLIT_NAMES
+from pipeline.captures.scan import SPLIT_NAMES, is_in_mask_folder, is_litter
 from pipeline.labels.batch import Batch, Found
 from pipeline.labels.export import Export
 from pipeline.names import plain
@@ -47,12 +47,30 @@ def read(batch: Batch) -> Found:
 
 
 def write(export: Export, out: Path) -> Iterator[str]:
-    choices = {capture.path: str(label.choice) for capture, label in export.labelled}
+    """SPLIT/CLASS/PATH. Every split has every class's folder, as loaders number the classes by those they find."""
+    folders = _folder_names(export.schema.classes)
+    places = {c.path: f"{export.sides[c.path]}/{folders[str(label.choice)]}" for c, label in export.labelled}
 
     def place(capture: Capture) -> str:
-        return f"{NOT_IN_FILE_NAMES.sub('_', choices[capture.path])}/{capture.path}"
+        return f"{places[capture.path]}/{capture.path}"
 
     list(parallel_map(lambda pair: export.copy_photo(pair[0], out / place(pair[0])), export.labelled, "Writing"))
     export.write_sheet(out, place)
-    for name in filter(NOT_IN_FILE_NAMES.search, export.schema.classes):
-        yield f'"{name}" cannot name a folder as it is; captures.csv has it in full.'
+    used = {folders[str(label.choice)] for _, label in export.labelled}
+    every = {f"{side}/{folder}" for side in set(export.sides.values()) for folder in used}
+    for empty in sorted(every - set(places.values())):
+        (out / empty).mkdir()
+        yield f"{empty} is empty, so ImageFolder needs allow_empty=True."
+    for name, folder in folders.items():
+        if name != folder:
+            yield f'"{name}" cannot name a folder as it is; captures.csv has it in full.'
+
+
+def _folder_names(classes: list[str]) -> dict[str, str]:
+    folders: dict[str, str] = {}
+    for name in classes:
+        folder = NOT_IN_FILE_NAMES.sub("_", name)
+        while is_litter(folder) or is_in_mask_folder(f"{folder}/") or plain(folder) in map(plain, folders.values()):
+            folder = f"-{folder}-"
+        folders[name] = folder
+    return folders
