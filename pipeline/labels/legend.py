@@ -67,9 +67,15 @@ def nearest_legend(folder: Path, top: Path, classes: Sequence[str]) -> Legend:
     # Last, as a study may hold a batch whose values were given other names when it was added.
     for file in (parent / ROBOFLOW_LEGEND for parent in parents):
         if file.is_file() and ROBOFLOW_VALUE in read_text(file).lower():
-            rows = [row for _, row in read_table(file, ROBOFLOW_VALUE)]
-            return Legend(stated={str(int(row[ROBOFLOW_VALUE])): class_name(row["class"]) for row in rows})
+            return Legend(stated=dict(_roboflow_row(*row) for row in read_table(file, ROBOFLOW_VALUE)))
     return Legend()
+
+
+def _roboflow_row(line: int, row: dict[str, str]) -> tuple[str, str]:
+    try:
+        return f"{float(row[ROBOFLOW_VALUE]):g}", class_name(row["class"])
+    except (KeyError, ValueError) as error:
+        raise ValueError(f"{ROBOFLOW_LEGEND}, line {line}, should hold a pixel value and a class") from error
 
 
 def _lines(file: Path, classes: set[str]) -> Legend:
