@@ -131,6 +131,18 @@ def later_pages(file: Path) -> Iterator[tuple[int, bytes]]:
                 yield page + 1, content.getvalue()
 
 
+def check_one_page(file: Path) -> None:
+    """One answer must not stand for pages that were never looked at."""
+    if file.suffix.lower() in (".tif", ".tiff") and next(later_pages(file), None):
+        raise UnreadableError(file, "a TIFF of several pages. Save each as a file of its own")
+
+
+def pixels_of(image: Image.Image) -> np.ndarray:
+    """(H, W, 3) uint8 RGB, upright, from an image that a caller opened."""
+    stated_top = depth.stated_top(image)
+    return _rgb(upright(image), stated_top)
+
+
 def read_ids(path: Path) -> np.ndarray:
     """A mask that we wrote ourselves."""
     return np.asarray(cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_UNCHANGED))

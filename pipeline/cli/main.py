@@ -2,6 +2,7 @@ import io
 import logging
 import os
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
@@ -178,6 +179,7 @@ def main() -> None:
     log.propagate = False
     logging.raiseExceptions = False  # a reader such as `head` may close the pipe
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # it asks everybody for a token
+    warnings.filterwarnings("ignore", module="PIL")  # damaged metadata does not harm the pixels
     try:
         app()
     except UserError as error:

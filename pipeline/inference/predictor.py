@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from pipeline.captures.decode import read_image, resize, upright
+from pipeline.captures.decode import pixels_of, read_image, resize
 from pipeline.errors import UserError
 from pipeline.files import file_digest
 from pipeline.geometry import fitted
@@ -44,7 +44,7 @@ class Predictor:
     def predict(self, photo: Photo, size: Size | None = None, *, channels: Channels | None = None) -> Prediction:
         """An array is (H, W, 3) uint8, in the order of `channels`; it may be a reduced copy of a frame of `size`."""
         if isinstance(photo, Image.Image):
-            photo, channels = np.asarray(upright(photo).convert("RGB")), "rgb"
+            photo, channels = pixels_of(photo), "rgb"
         elif isinstance(photo, Path | str):
             (photo, size), channels = read_image(Path(photo), self.card.size), "rgb"
         if not isinstance(photo, np.ndarray) or photo.shape[2:] != (3,) or photo.dtype != np.uint8 or not photo.size:

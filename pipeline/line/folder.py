@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipeline.captures.decode import UnreadableError, encode, read_image
+from pipeline.captures.decode import UnreadableError, check_one_page, encode, read_image
 from pipeline.captures.scan import list_files, photos_and_masks, suffix
 from pipeline.captures.sheet import SHEET_NAME, read_sheet
 from pipeline.errors import UserError
@@ -44,6 +44,7 @@ class Job:
         row = {"path": path, "group": stated.get("group") or group_in_name(path, card.group_by)}
         row["item"] = stated.get("item", "")
         try:
+            check_one_page(file)
             prediction, row["capture"] = self.predictor.predict(file), file_digest(file)
         except UnreadableError as error:
             return row | {"error": error.reason}

@@ -12,7 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pipeline.captures.decode import UnreadableError, read_image
+from pipeline.captures.decode import UnreadableError, check_one_page, read_image
 from pipeline.captures.scan import list_files, photos_and_masks
 from pipeline.errors import UserError
 from pipeline.line.answers_folder import without_answers
@@ -66,6 +66,7 @@ def _entries(folder: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def _read(folder: Path, facts: dict[str, Any], quiet_for: float) -> Frame | None:
     try:
+        check_one_page(folder / facts["path"])
         return Frame(read_image(folder / facts["path"])[0], facts)
     except (UnreadableError, OSError) as error:
         reason = error.reason if isinstance(error, UnreadableError) else error.strerror

@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 from pipeline.errors import UserError
 from pipeline.inference.predictor import Predictor
@@ -38,9 +39,16 @@ def test_one_folder_holds_one_runs_answers_and_another_lots_are_never_overwritte
 def test_every_file_that_may_be_a_photo_has_a_row(nuts, tmp_path):
     for name in ("a.png", "b.gif", "labels/c.png"):
         save(tmp_path / "in" / name, tray(600)[0])
+    save(tmp_path / "in/pages.tif", tray(600)[0], save_all=True, append_images=[Image.fromarray(tray(601)[0])])
     predict_folder(nuts, tmp_path / "in", tmp_path / "out")
     answered = {row["path"]: not row["error"] for row in rows(tmp_path / "out/images.csv")}
-    assert answered.keys() == {"a.png", "b.gif", "labels/c.png"} and answered["a.png"] and not answered["b.gif"]
+    assert answered == {"a.png": True, "b.gif": False, "labels/c.png": False, "pages.tif": False}
+
+
+def test_a_damaged_jpeg_is_never_measured(nuts, shared, tmp_path):
+    predict_folder(nuts, shared / "formats/damaged-jpeg", tmp_path)
+    assert [bool(row["error"]) for row in rows(tmp_path / "images.csv")] == [True] * 5
+    assert not rows(tmp_path / "objects.csv")
 
 
 def test_objects_that_may_be_phantoms_are_marked_and_not_counted(nuts, tmp_path):

@@ -51,6 +51,8 @@ def test_the_model_gives_the_same_answers(stored, tmp_path):
     predict_folder(Predictor(stored.root / "models/s"), tmp_path / "expected/photos", now)
     for table in ("images.csv", "objects.csv"):
         for old, new in zip(rows(then / table), rows(now / table), strict=True):
+            if new.get("doubtful"):  # the first release counted these too
+                new["objects"] = str(int(new["objects"]) + int(new["doubtful"]))
             for column in old.keys() - {"outline_px"}:
                 assert old[column] == new[column] or float(old[column]) == pytest.approx(float(new[column]), rel=0.02)
     for mask in then.glob("*/*.png"):
