@@ -1,50 +1,47 @@
 """`packhouse relabel`: acts on the tags that people left in FiftyOne."""
 
-from typing import Any
-
 from pipeline.annotations import write_exclusion
 from pipeline.browse.sync import sync
-from pipeline.browse.tags import DONE, EXCLUDE, RELABEL, keep_tags, mark_done, tagged
+from pipeline.browse.tags import EXCLUDE, RELABEL, SENT, Tagged, keep_tags, mark, mark_excluded, tagged, untag
 from pipeline.names import counted
 from pipeline.progress import log
 from pipeline.studio.push import send_back
+from pipeline.studio.reasons import Reason
 from pipeline.study import Study
 from pipeline.workspace import Workspace
-
-ASK = "Please check this label"
 
 
 def relabel(workspace: Workspace, study: Study) -> None:
     dataset = sync(workspace, study)
-    excluded = tagged(dataset, EXCLUDE)
-    gone = {sample["capture"] for sample in excluded}
-    doubted = tagged(dataset, RELABEL)
+    captures = tagged(dataset)
+    excluded = {key: own for key, own in captures.items() if own.has(EXCLUDE)}
+    doubted = {key: own for key, own in captures.items() if own.has(RELABEL) and key not in excluded}
     if not excluded and not doubted:
         log.info(f"Nothing is tagged `{RELABEL}` or `{EXCLUDE}`. Tag samples in `packhouse browse {study.name}`.")
     # First, as it needs no Label Studio.
     if excluded:
-        for sample in excluded:
-            write_exclusion(workspace.annotations(study), sample["capture"], sample["path"], _reason(sample))
-        mark_done(dataset, EXCLUDE, excluded)
-        log.info(f"Excluded {counted(len(gone), 'capture')}, in annotations/{study.name}/excluded. Next: `dvc repro`")
-    if reasons := {sample["capture"]: _request(sample) for sample in doubted if sample["capture"] not in gone}:
-        send_back(workspace, study, reasons)
+        _exclude(workspace, study, excluded)
+        mark_excluded(workspace, study, dataset)
+        for tag in (EXCLUDE, RELABEL):
+            untag(dataset, tag, excluded)
+        keep_tags(workspace, study, dataset)
     if doubted:
-        mark_done(dataset, RELABEL, doubted)
-    keep_tags(workspace, study, dataset)
+        sent = send_back(workspace, study, {key: Reason(own.notes, _finding(own)) for key, own in doubted.items()})
+        mark(dataset, SENT, sent, where=doubted)
+        untag(dataset, RELABEL, {key: doubted[key] for key in sent})
+        keep_tags(workspace, study, dataset)
 
 
-def _reason(sample: dict[str, Any]) -> str:
-    found = sample.get("issue") or ", ".join(sample["failure_kinds"])
-    return "; ".join(filter(None, [*_own_words(sample), found, sample.get("poor")]))
+def _exclude(workspace: Workspace, study: Study, captures: dict[str, Tagged]) -> None:
+    lines = []
+    for capture_id, own in captures.items():
+        reason = "; ".join(filter(None, [*own.notes, _finding(own)]))
+        write_exclusion(workspace.annotations(study), capture_id, own.sample["path"], reason)
+        lines.append(f"\n  {own.sample['path']}" + (", and not sent for a second look" if own.has(RELABEL) else ""))
+    log.info(f"Excluded {counted(len(lines), 'capture')}:{''.join(sorted(lines))}")
+    log.info(f"To bring one back, delete its file in annotations/{study.name}/excluded. Next: `dvc repro`")
 
 
-def _request(sample: dict[str, Any]) -> str:
-    """On `test`, saying what the model saw would pull the label towards the model."""
-    reason = "; ".join(_own_words(sample)) if sample["split"] == "test" else _reason(sample)
-    return f"{ASK}: {reason}." if reason else f"{ASK}."
-
-
-def _own_words(sample: dict[str, Any]) -> list[str]:
-    """Any other tag is taken as a note to the annotator."""
-    return [tag for tag in sample["tags"] if tag.strip().lower() not in (*DONE, *DONE.values())]
+def _finding(capture: Tagged) -> str:
+    sample = capture.sample
+    return "; ".join(filter(None, [sample.get("issue") or ", ".join(sample["failure_kinds"]), sample.get("poor")]))

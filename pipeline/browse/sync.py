@@ -17,7 +17,7 @@ from pymongo import InsertOne, UpdateOne
 from pipeline.browse.appearance import declare_fields, set_appearance
 from pipeline.browse.database import ensure_database
 from pipeline.browse.documents import Documents, field_name
-from pipeline.browse.tags import collection, keep_tags
+from pipeline.browse.tags import collection, keep_tags, mark_excluded, move_tags_to_samples
 from pipeline.browse.views import views
 from pipeline.code_hash import code_hash
 from pipeline.dataset import Dataset
@@ -42,6 +42,7 @@ def sync(workspace: Workspace, study: Study) -> fo.Dataset:
     with FileLock(workspace.private / "browse.lock"), _collector_paused():
         dataset = fo.load_dataset(name) if fo.dataset_exists(name) else fo.Dataset(name, persistent=True)
         dataset.reload()
+        mark_excluded(workspace, study, dataset)
         tags = keep_tags(workspace, study, dataset)
         state = _state(workspace, study)
         if (
@@ -55,7 +56,9 @@ def sync(workspace: Workspace, study: Study) -> fo.Dataset:
         columns = sorted({column for found in findings["captures"].values() for column in found["slices"]})
         declare_fields(dataset, study, [field_name(column) for column in columns])
         documents = Documents(data, predictions, findings["captures"], workspace.cache / "pictures")
+        move_tags_to_samples(dataset)
         _write_samples(dataset, documents, tags, [field_name(column) for column in columns])
+        mark_excluded(workspace, study, dataset)
         set_appearance(dataset, study)
         _save_views(dataset, data, findings)
         _index_similarity(dataset, documents, predictions)
@@ -98,11 +101,11 @@ def _write_samples(
         return InsertOne({"_id": sample_id, "tags": tags.get(capture.id, []), "_rand": rand, **shared, **document})
 
     writes = map(write, track(identified, len(identified), "Loading"))
-    with ThreadPoolExecutor(1) as writer:  # the database stores one lot while the next is made
+    with ThreadPoolExecutor(1) as writer:  # the database stores one batch while the next is made
         stored = writer.submit(int)
-        while lot := list(islice(writes, SAMPLES_A_WRITE)):
+        while batch := list(islice(writes, SAMPLES_A_WRITE)):
             stored.result()
-            stored = writer.submit(samples.bulk_write, lot)
+            stored = writer.submit(samples.bulk_write, batch)
         stored.result()
     dataset.reload()
 

@@ -67,31 +67,25 @@ class Client:
             response = self._send(method, path, **request)
         return self._content(response)
 
-    def pages(self, path: str, items: str, total: str, **params: Any) -> Iterator[dict[str, Any]]:
+    def pages(self, path: str, items: str, total: str, **params: Any) -> list[dict[str, Any]]:
         """A server may cap the page size, and answers a page past the end with an error, so the total decides."""
-        seen = page = 0
+        found: list[dict[str, Any]] = []
+        totals = []
         while True:
-            page += 1
-            reply = self.call("GET", path, params={**params, "page": page, "page_size": PAGE_SIZE})
-            yield from reply[items]
-            seen += len(reply[items])
-            if seen >= reply[total] or not reply[items]:
-                return
+            reply = self.call("GET", path, params={**params, "page": len(totals) + 1, "page_size": PAGE_SIZE})
+            found += reply[items]
+            totals.append(reply[total])
+            if reply[total] < totals[0]:  # a deletion moved an item to a page that was already read
+                return self.pages(path, items, total, **params)
+            if len(found) >= reply[total] or not reply[items]:
+                return found
 
-    def tasks(self, project: int, fields: Sequence[str], changed_since: str | None = None) -> list[dict[str, Any]]:
-        query: dict[str, Any] = {"ordering": ["tasks:id"]}
-        if changed_since:
-            newer = {
-                "filter": "filter:tasks:updated_at",
-                "operator": "greater",
-                "type": "Datetime",
-                "value": changed_since,
-            }
-            query["filters"] = {"conjunction": "and", "items": [newer]}
+    def tasks(self, project: int, fields: Sequence[str]) -> list[dict[str, Any]]:
+        query = {"ordering": ["tasks:id"]}
         params = {"project": project, "include": ",".join(fields), "query": json.dumps(query), "resolve_uri": False}
         if COMPUTED.intersection(fields):
             params["fields"] = "all"
-        return list(self.pages("tasks", "tasks", "total", **params))
+        return self.pages("tasks", "tasks", "total", **params)
 
     def post_in_lots(self, path: str, items: Iterable[Any]) -> None:
         for lot in lots((json.dumps(item, separators=(",", ":")) for item in items), len):

@@ -9,6 +9,7 @@ from pipeline.labels.formats.label_studio import write_results
 from pipeline.labels.objects import separate_regions
 from pipeline.records import Capture, Prediction
 from pipeline.studio.config import as_shown
+from pipeline.studio.reasons import may_see_model
 
 NO_MODEL = "no-model"
 
@@ -22,8 +23,10 @@ class Prelabels:
     def exists(self, capture: Capture, second_look: bool) -> bool:
         if second_look and capture.path in self.dataset.labels.by_path:
             return True
-        # On `test`, the model would be marking its own work.
-        return capture.id in self.predictions and self.dataset.split.sides.get(capture.path) in ("train", "val")
+        return capture.id in self.predictions and may_see_model(self.side(capture))
+
+    def side(self, capture: Capture) -> str | None:
+        return self.dataset.split.sides.get(capture.path)
 
     def of(self, capture: Capture, second_look: bool) -> list[dict[str, Any]]:
         """The present label for a second look, and otherwise the model's answer: no prediction, or one."""

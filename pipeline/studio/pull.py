@@ -7,16 +7,14 @@ annotation withdraws a label, and losing a task, a project or the whole server w
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from pipeline import storage
 from pipeline.annotations import Pulled, read_pulled, write_pulled
 from pipeline.errors import UserError, raise_faults
-from pipeline.files import digest
+from pipeline.files import digest, file_digest
 from pipeline.labels.agreement import describe_agreement
 from pipeline.labels.consensus import choose
 from pipeline.labels.formats.label_studio import read_answer
@@ -25,12 +23,11 @@ from pipeline.progress import log, track
 from pipeline.studio.client import Client
 from pipeline.studio.home import Home
 from pipeline.studio.project import Project, find_project
+from pipeline.studio.tasks import Task, own_tasks, waiting_captures
 from pipeline.study import Study
 from pipeline.workspace import Workspace
 
-type Task = dict[str, Any]
 TASKS_A_REQUEST = 200  # their ids must fit in an address
-LATE_COMMITS = timedelta(seconds=10)  # a change may become visible after a later one has
 PATHS_SHOWN = 5
 
 
@@ -43,13 +40,13 @@ def pull(workspace: Workspace, study: Study) -> None:
         )
     with FileLock(home.state(study, "lock")):
         cursor = Cursor(home.state(study, "pulled.json"), project, workspace.annotations(study) / "labels")
-        changed = cursor.changed_tasks()
+        listed = own_tasks(project, ("id", "data", "updated_at", "total_annotations", "cancelled_annotations"))
         merger = Merger(workspace, study, project)
-        for tasks in _fetch(project, [task["id"] for task in changed]):
+        for tasks in _fetch(project, cursor.changed(listed)):
             merger.merge(tasks)
-        home.save_waiting(study, home.waiting(study) - merger.answered)
+        home.save_waiting(study, waiting_captures(listed))
         if not merger.faults:
-            cursor.advance(changed)
+            cursor.advance(listed)
     changes = merger.changes()
     for kind, paths in changes.items():
         more = f" and {len(paths) - PATHS_SHOWN:,} more" if len(paths) > PATHS_SHOWN else ""
@@ -66,28 +63,26 @@ def pull(workspace: Workspace, study: Study) -> None:
 
 
 class Cursor:
-    """How far the last pull got. It counts only while the files are as that pull left them."""
+    """Each task's stamp at the last pull. They count only while the files are as that pull left them.
+
+    A stamp is only ever compared with the same task's, and for equality: the server's clock may run in any order.
+    """
 
     def __init__(self, file: Path, project: Project, labels: Path) -> None:
         self._file, self._project, self._labels = file, project, labels
-        saved = storage.CURSOR.read(file) if file.is_file() else {}
-        self._recent: dict[str, str] = saved["recent"] if saved.get("for") == self._situation() else {}
 
-    def changed_tasks(self) -> list[Task]:
-        tasks = self._project.client.tasks(self._project.id, ("id", "updated_at"), self._since())
-        return [task for task in tasks if self._recent.get(str(task["id"])) != task["updated_at"]]
+    def changed(self, tasks: Sequence[Task]) -> list[int]:
+        saved = storage.CURSOR.read(self._file) if self._file.is_file() else {}
+        stamps = saved["recent"] if saved.get("for") == self._situation() else {}
+        return [task["id"] for task in tasks if stamps.get(str(task["id"])) != task["updated_at"]]
 
     def advance(self, tasks: Sequence[Task]) -> None:
-        self._recent |= {str(task["id"]): task["updated_at"] for task in tasks}
-        storage.CURSOR.write(self._file, {"for": self._situation(), "recent": self._recent})
-
-    def _since(self) -> str | None:
-        if not self._recent:
-            return None
-        return f"{max(map(datetime.fromisoformat, self._recent.values())) - LATE_COMMITS:%Y-%m-%dT%H:%M:%S.%f}Z"
+        """`tasks` were listed before they were fetched, so what was saved in between is fetched again."""
+        stamps = {str(task["id"]): task["updated_at"] for task in tasks}
+        storage.CURSOR.write(self._file, {"for": self._situation(), "recent": stamps})
 
     def _situation(self) -> str:
-        files = sorted((file.name, file.stat().st_mtime_ns) for file in self._labels.glob("*.json"))
+        files = sorted((file.name, file_digest(file)) for file in self._labels.rglob("*") if file.is_file())
         return digest(f"{self._project.mark} {files}")
 
 
@@ -96,7 +91,6 @@ class Merger:
         self._workspace, self._study, self._mark = workspace, study, project.mark
         self._before: dict[str, Pulled] = {}
         self._after: dict[str, Pulled] = {}
-        self.answered: set[str] = set()
         self.faults: list[str] = []
 
     def merge(self, tasks: Sequence[Task]) -> None:
@@ -126,8 +120,6 @@ class Merger:
             replace(read_answer(annotation, size, f"{origin}annotation {annotation['id']}"), round=int(data["round"]))
             for annotation in task["annotations"]
         ]
-        if answers:
-            self.answered.add(capture_id)
         old = read_pulled(folder, capture_id) or Pulled(data["path"])
         kept = [answer for answer in old.answers if not answer.source.startswith(origin)]
         if Counter(kept + answers) != Counter(old.answers):
@@ -148,7 +140,7 @@ def _kind(before: Pulled, after: Pulled) -> str:
 
 def _fetch(project: Project, task_ids: Sequence[int]) -> Iterator[list[Task]]:
     starts = range(0, len(task_ids), TASKS_A_REQUEST)
-    for start in track(starts, len(starts), "Pulling, in lots"):
+    for start in track(starts, len(starts), "Pulling, in batches"):
         params = {"exportType": "JSON", "download_all_tasks": True, "download_resources": False}
         ids = {"ids[]": list(task_ids[start : start + TASKS_A_REQUEST])}
         yield project.client.call("GET", f"projects/{project.id}/export", params={**params, **ids})

@@ -4,7 +4,7 @@ A task is known by the capture and round in its data. Each push compares what th
 have, so one that was cut short is completed by the next.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,7 +28,8 @@ from pipeline.studio.ordering import at_random, interleave, most_informative_fir
 from pipeline.studio.photos import place_photos
 from pipeline.studio.prelabels import NO_MODEL, Prelabels
 from pipeline.studio.project import Project, prepare_project
-from pipeline.studio.tasks import Task, chunks, is_answered, own_tasks, tidy
+from pipeline.studio.reasons import Reason, may_see_model
+from pipeline.studio.tasks import Task, chunks, is_answered, own_tasks, set_reason, tidy, waiting_captures
 from pipeline.study import Study
 from pipeline.workspace import Workspace
 
@@ -37,10 +38,14 @@ from pipeline.workspace import Workspace
 class Request:
     capture: Capture
     round: int = 0
-    reason: str = ""
+    reason: Reason | None = None
 
-    def data(self, address: str) -> dict[str, Any]:
-        shown = {IMAGE: address, "path": self.capture.path, "reason": self.reason}
+    def data(self, address: str, side: str | None) -> dict[str, Any]:
+        shown = {
+            IMAGE: address,
+            "path": self.capture.path,
+            **(self.reason.data(side) if self.reason else {"reason": ""}),
+        }
         return {**shown, "capture": self.capture.id, "size": self.capture.size, "round": self.round}
 
 
@@ -58,21 +63,50 @@ def push(workspace: Workspace, study: Study, limit: int | None = None, overlap: 
     log.info(f"Label at {project.address}, and then run `packhouse label pull {study.name}`.")
 
 
-def send_back(workspace: Workspace, study: Study, reasons: Mapping[str, str]) -> None:
-    """Asks for a second look at captures, by id. A labelled task is never served again, so each gets a new one."""
+def send_back(workspace: Workspace, study: Study, reasons: Mapping[str, Reason]) -> set[str]:
+    """Asks for a second look at captures, by id, and returns those that now wait for one.
+
+    A labelled task is never served again, so each gets a new one, unless one is waiting already.
+    """
     with _exchange(workspace, study) as (project, prelabels, tasks):
         captures = {capture.id: capture for capture in prelabels.dataset.catalog.captures}
-        sent = {(task["data"]["capture"], task["data"]["round"]) for task in tasks}
-        requests = []
-        for capture_id in sorted(reasons.keys() & captures.keys()):
-            pulled = read_pulled(workspace.annotations(study), capture_id)
-            answered = max((answer.round for answer in pulled.answers), default=0) if pulled else 0
-            if (capture_id, answered + 1) not in sent:
-                requests.append(Request(captures[capture_id], answered + 1, reasons[capture_id]))
+        by_capture = defaultdict(list)
+        for task in tasks:
+            by_capture[task["data"]["capture"]].append(task)
+        requests, lines = [], {}
+        for capture in (captures[capture_id] for capture_id in sorted(reasons.keys() & captures.keys())):
+            own, side = by_capture[capture.id], prelabels.side(capture)
+            pulled = read_pulled(workspace.annotations(study), capture.id)
+            rounds = {answer.round for answer in pulled.answers} if pulled else set()
+            # A new task would show the label from before that answer, and then outrank it.
+            if any(is_answered(task) and task["data"]["round"] not in rounds for task in own):
+                log.info(f"Not sent: {capture.path} has a new answer. Run `packhouse label pull {study.name}` first.")
+                continue
+            next_round = max(rounds, default=0) + 1
+            waiting = next((task for task in own if task["data"]["round"] == next_round), None)
+            reason, answered = _with_open_notes(reasons[capture.id], own, waiting, side)
+            if waiting:
+                set_reason(project, waiting, reason, side)
+            else:
+                requests.append(Request(capture, next_round, reason))
+            left_out = f" (answered before: {'; '.join(answered)})" if answered else ""
+            lines[capture.id] = f"\n  {capture.path}: {reason.data(side)['reason']}{left_out}"
         _send(project, prelabels, requests)
-        before = f" ({len(reasons) - len(requests)} had been sent before)" if len(requests) < len(reasons) else ""
-        log.info(f"Sent {counted(len(requests), 'capture')} for a second look{before}.")
-    log.info(f"Label at {project.address}, and then run `packhouse label pull {study.name}`.")
+    if lines:
+        log.info(f"Sent {counted(len(lines), 'capture')} for a second look:{''.join(sorted(lines.values()))}")
+        log.info(f"Label at {project.address}, and then run `packhouse label pull {study.name}`.")
+    return set(lines)
+
+
+def _with_open_notes(
+    reason: Reason, tasks: Sequence[Task], waiting: Task | None, side: str | None
+) -> tuple[Reason, list[str]]:
+    """Adds the waiting task's notes. Those that were answered are still tags, and are returned apart."""
+    closed = [Reason.read(task["data"], side) for task in tasks if task["total_annotations"]]
+    answered = [note for note in reason.notes if any(old.says(note) for old in closed)]
+    earlier = Reason.read(waiting["data"], side).notes if waiting else ()
+    notes = dict.fromkeys([*earlier, *(note for note in reason.notes if note not in answered)])
+    return Reason(tuple(notes), reason.finding), answered
 
 
 @contextmanager
@@ -95,7 +129,7 @@ def _exchange(workspace: Workspace, study: Study) -> Iterator[tuple[Project, Pre
         project.fields = project.client.call("GET", f"projects/{project.id}/")
         if project.fields["total_predictions_number"]:
             project.update(model_version=prelabels.version)
-        home.save_waiting(study, {task["data"]["capture"] for task in tasks if not is_answered(task)})
+        home.save_waiting(study, waiting_captures(tasks))
         unfinished.unlink()
 
 
@@ -105,7 +139,7 @@ def _prelabels(workspace: Workspace, study: Study) -> Prelabels:
         card = Card.load(model)
     except NotReadyError:
         return Prelabels(dataset, {}, NO_MODEL)
-    captures = [c for c in dataset.catalog.captures if dataset.split.sides.get(c.path) in ("train", "val")]
+    captures = [c for c in dataset.catalog.captures if may_see_model(dataset.split.sides.get(c.path))]
     return Prelabels(dataset, predict_captures(model, dataset.source, captures, workspace.cache), card.id)
 
 
@@ -127,11 +161,11 @@ def _queue(prelabels: Prelabels, sent: set[str]) -> list[Capture]:
 
 
 def _send(project: Project, prelabels: Prelabels, requests: Sequence[Request]) -> None:
-    for chunk in chunks(requests, "Sending, in lots"):
+    for chunk in chunks(requests, "Sending, in batches"):
         addresses = place_photos(project, prelabels.dataset.source, [request.capture for request in chunk])
         tasks = (
             {
-                "data": request.data(addresses[request.capture.id]),
+                "data": request.data(addresses[request.capture.id], prelabels.side(request.capture)),
                 "predictions": prelabels.of(request.capture, request.round > 0),
             }
             for request in chunk

@@ -8,12 +8,14 @@ from pipeline.names import counted
 from pipeline.progress import log, track
 from pipeline.studio.prelabels import Prelabels
 from pipeline.studio.project import Project
+from pipeline.studio.reasons import Reason, may_see_model
 
 type Task = dict[str, Any]
 TASKS_A_REQUEST = 250
 TASK_FIELDS = (
     "id",
     "data",
+    "is_labeled",
     "total_annotations",
     "cancelled_annotations",
     "total_predictions",
@@ -30,8 +32,43 @@ def is_answered(task: Task) -> bool:
     return bool(task["total_annotations"] or task["cancelled_annotations"])
 
 
+def waiting_captures(tasks: Sequence[Task]) -> set[str]:
+    return {task["data"]["capture"] for task in tasks if not is_answered(task)}
+
+
+def set_reason(project: Project, task: Task, reason: Reason, side: str | None) -> None:
+    if (shown := reason.data(side))["reason"] != task["data"]["reason"]:
+        task["data"] |= shown
+        project.client.call("PATCH", f"tasks/{task['id']}/", json={"data": task["data"]})
+
+
 def tidy(project: Project, prelabels: Prelabels) -> list[Task]:
-    """Removes untouched doubles and replaces stale pre-labels. Whatever somebody has worked on is left alone."""
+    """Removes untouched doubles, and brings what waiting tasks show up to date. Nobody's own work is changed."""
+    tasks = _without_doubles(project)
+    captures = {capture.id: capture for capture in prelabels.dataset.catalog.captures}
+    stale = []
+    for task in tasks:
+        capture, second_look = captures.get(task["data"]["capture"]), task["data"]["round"] > 0
+        if capture is None or (task["is_labeled"] and task["total_annotations"]):
+            continue
+        side, is_drawn = prelabels.side(capture), prelabels.exists(capture, second_look)
+        if second_look:
+            set_reason(project, task, Reason.read(task["data"], side), side)
+        is_begun = task["total_annotations"] or task["draft_exists"]
+        must_hide = not is_drawn and not may_see_model(side)
+        shown = (task["total_predictions"], task["predictions_model_versions"] or "")
+        if (must_hide or not is_begun) and shown != ((1, prelabels.version) if is_drawn else (0, "")):
+            stale.append((task["id"], capture, second_look))
+    for chunk in chunks(stale, "Refreshing pre-labels, in batches"):
+        project.client.act(project.id, "delete_tasks_predictions", [task_id for task_id, _, _ in chunk])
+        fresh = ({**p, "task": task_id} for task_id, capture, again in chunk for p in prelabels.of(capture, again))
+        project.client.post_in_lots(f"projects/{project.id}/import/predictions", fresh)
+    if stale:
+        log.info(f"Refreshed the pre-labels of {counted(len(stale), 'waiting task')}.")
+    return tasks
+
+
+def _without_doubles(project: Project) -> list[Task]:
     by_key = defaultdict(list)
     for task in own_tasks(project, TASK_FIELDS):
         by_key[task["data"]["capture"], task["data"]["round"]].append(task)
@@ -41,21 +78,6 @@ def tidy(project: Project, prelabels: Prelabels) -> list[Task]:
         tasks.append(first)
         doubles += [task["id"] for task in others if not (is_answered(task) or task["draft_exists"])]
     project.client.act(project.id, "delete_tasks", doubles)
-
-    captures = {capture.id: capture for capture in prelabels.dataset.catalog.captures}
-    stale = []
-    for task in tasks:
-        capture, second_look = captures.get(task["data"]["capture"]), task["data"]["round"] > 0
-        if capture is not None and not task["total_annotations"] and not task["draft_exists"]:
-            wanted = (1, prelabels.version) if prelabels.exists(capture, second_look) else (0, "")
-            if (task["total_predictions"], task["predictions_model_versions"] or "") != wanted:
-                stale.append((task["id"], capture, second_look))
-    for chunk in chunks(stale, "Refreshing pre-labels, in lots"):
-        project.client.act(project.id, "delete_tasks_predictions", [task_id for task_id, _, _ in chunk])
-        fresh = ({**p, "task": task_id} for task_id, capture, again in chunk for p in prelabels.of(capture, again))
-        project.client.post_in_lots(f"projects/{project.id}/import/predictions", fresh)
-    if stale:
-        log.info(f"Refreshed the pre-labels of {counted(len(stale), 'waiting task')}.")
     return tasks
 
 

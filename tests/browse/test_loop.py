@@ -1,12 +1,17 @@
 import shutil
 
 import fiftyone as fo
+import pytest
 
+from pipeline.annotations import write_exclusion
 from pipeline.browse import load_dataset
+from pipeline.browse.tags import keep_tags
 from pipeline.exporting import export_dataset
 from pipeline.labels.formats.label_studio import read_results
+from pipeline.records import Label
 from pipeline.relabelling import relabel
 from pipeline.studio.pull import pull
+from pipeline.studio.push import push
 from pipeline.training_set import TrainingSet
 from pipeline.workspace import Workspace
 from tests.support import add, current, repro, rows, run, save, tray, write, write_trays
@@ -81,6 +86,73 @@ def test_tags_survive_a_new_model_a_rename_and_a_lost_database_and_workspaces_st
     assert len(dataset) == 23 and tags(dataset) == expected and dataset.has_saved_view("mine")
     dataset.delete()
     assert tags(load_dataset("nuts", trained.root)) == expected
+
+
+@pytest.fixture
+def nuts(trained):
+    return load_dataset("nuts", trained.root)
+
+
+def ask(workspace, dataset, path, *notes):
+    tag(dataset, path, ["relabel", *notes])
+    relabel(workspace, workspace.study("nuts"))
+
+
+def reasons(remote, workspace):
+    return [task["data"]["reason"] for task in remote.tasks(workspace, "nuts")]
+
+
+def test_an_exclude_tag_that_was_taken_back_excludes_nothing(trained, nuts, said):
+    study = trained.study("nuts")
+    sample, region, kept = (nuts.match({"path": f"001-trays/{number}.png"}) for number in (1, 2, 3))
+    sample.tag_samples("exclude")
+    region.tag_labels("exclude", "truth")
+    kept.tag_labels("Exclude", "prediction")
+    keep_tags(trained, study, nuts)  # as `browse` does while the App is open
+    sample.untag_samples("exclude")
+    region.untag_labels("exclude")
+    relabel(trained, study)
+    assert list(current(trained, "nuts").split.excluded) == ["001-trays/3.png"]
+    assert tags(nuts) == {"001-trays/3.png": ["excluded"]} and not nuts.count_label_tags()
+    assert "001-trays/3.png" in said.text
+
+
+def test_excluded_is_on_just_the_captures_that_are(trained, nuts):
+    folder = trained.annotations(trained.study("nuts"))
+    ask(trained, nuts, "001-trays/1.png", "exclude")
+    assert tags(nuts) == {"001-trays/1.png": ["excluded"]}, "and it was not sent"
+    shutil.rmtree(folder / "excluded")
+    write_exclusion(folder, nuts.match({"path": "001-trays/2.png"}).first().capture, "001-trays/2.png", "a colleague's")
+    assert tags(load_dataset("nuts", trained.root)) == {"001-trays/2.png": ["excluded"]}
+
+
+def test_each_note_reaches_the_annotator_once(remote, trained, nuts, said):
+    path = nuts.match({"split": "test"}).first().path
+    ask(trained, nuts, path, "left nut")
+    nuts.match({"path": path}).tag_labels("right nut", "truth")
+    ask(trained, nuts, path)
+    assert reasons(remote, trained) == ["Please check this label: left nut; right nut."] and path in said.text
+
+    remote.submit(remote.tasks(trained, "nuts")[0], Label((128, 96)))
+    ask(trained, nuts, path, "middle nut")
+    assert len(reasons(remote, trained)) == 1, "a new task would show the old label, and outrank the answer"
+    assert "relabel" in tags(nuts)[path] and "sent" not in tags(nuts)[path]
+    pull(trained, trained.study("nuts"))
+    relabel(trained, trained.study("nuts"))
+    assert reasons(remote, trained)[1:] == ["Please check this label: middle nut."]
+    assert "relabel" not in tags(nuts)[path] and "sent" in tags(nuts)[path]
+
+
+def test_a_second_look_at_val_does_not_say_what_the_model_saw(remote, trained, nuts):
+    nuts.set_values("issue", ["the model sees it otherwise"] * len(nuts))
+    val, train = (nuts.match({"split": side}).first().path for side in ("val", "train"))
+    ask(trained, nuts, val, "odd")
+    ask(trained, nuts, train, "odd")
+    plain = "Please check this label: odd."
+    assert reasons(remote, trained) == [plain, "Please check this label: odd; the model sees it otherwise."]
+    write(trained.root / "data/raw/nuts/001-trays/captures.csv", f"path,split\n{train.partition('/')[2]},val\n")
+    push(trained, trained.study("nuts"))
+    assert reasons(remote, trained) == [plain, plain]
 
 
 def test_find_similar_uses_the_studys_own_model(trained_once):

@@ -2,10 +2,12 @@
 
 import re
 import shutil
+import sqlite3
 import stat
 import sys
 import time
 from collections import Counter
+from contextlib import closing
 
 import httpx
 import psutil
@@ -61,7 +63,7 @@ def test_a_study_starts_from_ten_labels_and_status_names_each_step(remote, works
 
     tasks, sides = remote.tasks(workspace, "s"), current(workspace, "s").split.sides
     assert len({task["data"]["path"] for task in tasks}) == len(tasks) == 40
-    assert all(len(task["predictions"]) == (sides[task["data"]["path"]] != "test") for task in tasks[10:])
+    assert all(len(task["predictions"]) == (sides[task["data"]["path"]] == "train") for task in tasks[10:])
     for day in range(0, 40, 10):
         mix = Counter(sides[task["data"]["path"]] for task in tasks[day : day + 10])
         assert mix["test"] == 1 and mix["val"] in (1, 2)
@@ -247,3 +249,76 @@ def test_photos_and_pre_labels_too_large_for_one_request_go_in_several(remote, t
     push(trained, study)
     assert sum(path.endswith("/import") for path in paths) == 3 + 3
     assert len({task["data"]["image"] for task in remote.tasks(trained, "nuts")}) == 3
+
+
+def stamp(server, task, clock):
+    """Sets what the server's clock said when the task last changed."""
+    with closing(sqlite3.connect(Home(server.workspace).folder / "data/label_studio.sqlite3")) as database, database:
+        database.execute("UPDATE task SET updated_at = ? WHERE id = ?", (clock, task["id"]))
+
+
+def test_a_label_arrives_whatever_the_servers_clock_said(remote, workspace, tmp_path):
+    study = unlabelled(workspace, tmp_path / "in", 2)
+    push(workspace, study)
+    tasks = remote.tasks(workspace, "s")
+    for task, clock in zip(tasks, ("2030-01-01 20:00:00", "2020-01-01 12:00:00"), strict=True):
+        remote.submit(task, truth(task))
+        stamp(remote, task, clock)
+        pull(workspace, study)
+    assert labels(workspace) == {task["data"]["path"]: truth(task) for task in tasks}
+
+
+@pytest.fixture
+def between_pages(monkeypatch):
+    """Tasks are listed two a page, and what is put in this list is done once the first page has been read."""
+    waiting, send = [], httpx.Client.send
+
+    def send_and_act(client, request, **options):
+        response = send(client, request, **options)
+        while waiting and request.url.path.rstrip("/") == "/api/tasks":
+            waiting.pop(0)()
+        return response
+
+    monkeypatch.setattr("pipeline.studio.client.PAGE_SIZE", 2)
+    monkeypatch.setattr(httpx.Client, "send", send_and_act)
+    return waiting
+
+
+def test_a_label_saved_during_a_long_listing_comes_with_the_next_pull(remote, workspace, tmp_path, between_pages):
+    study = unlabelled(workspace, tmp_path / "in", 4)
+    push(workspace, study)
+    first, *_, last = remote.tasks(workspace, "s")
+    stamp(remote, first, "2020-01-01 00:00:00")
+    pull(workspace, study)
+    between_pages += [lambda: remote.submit(first, truth(first)), lambda: stamp(remote, last, "2099-01-01 00:00:00")]
+    pull(workspace, study)
+    pull(workspace, study)
+    assert labels(workspace) == {first["data"]["path"]: truth(first)}
+
+
+def test_a_task_deleted_during_the_listing_hides_no_other(remote, workspace, tmp_path, between_pages):
+    study = unlabelled(workspace, tmp_path / "in", 4)
+    push(workspace, study)
+    first, _, third, _ = remote.tasks(workspace, "s")
+    remote.submit(third, truth(third))
+    between_pages.append(lambda: remote.sdk.tasks.delete(first["id"]))
+    pull(workspace, study)
+    assert labels(workspace) == {third["data"]["path"]: truth(third)}
+
+
+def test_only_train_is_labelled_with_the_models_answer_in_sight(remote, trained, tmp_path):
+    write_trays(tmp_path / "in", range(400, 405), labelled=False)
+    sheet = "path,split\n400.png,train\n401.png,val\n402.png,test\n403.png,{0}\n404.png,{0}\n"
+    write(tmp_path / "in/captures.csv", sheet.format("train"))
+    study = add(trained, "nuts", tmp_path / "in").study
+
+    def shown():
+        return {task["data"]["path"][-7:-4] for task in remote.tasks(trained, "nuts") if task["predictions"]}
+
+    push(trained, study)
+    assert shown() == {"400", "403", "404"}
+    begun = next(task for task in remote.tasks(trained, "nuts") if "404" in task["data"]["path"])
+    remote.client.call("POST", f"tasks/{begun['id']}/drafts", json={"result": write_results(truth(begun))})
+    write(trained.source(study) / "002-in/captures.csv", sheet.format("val"))
+    push(trained, study)
+    assert shown() == {"400"}

@@ -23,20 +23,20 @@ def test_the_pixels_drawn_are_the_pixels_trained_on(server, page, tmp_path):
     # A batch that pins its own `val` keeps all its `train`.
     write(tmp_path / "new/captures.csv", f"path,split\nturned.jpg,train\n{ODD_NAME},train\nskipped.tif,val\n")
     add(workspace, "nuts", tmp_path / "new")
-    assert "Sent 3 captures, 3 with a pre-label" in run(workspace.root, "packhouse", "label", "push", "nuts")
+    assert "Sent 3 captures, 2 with a pre-label" in run(workspace.root, "packhouse", "label", "push", "nuts")
     predictor, expected = Predictor(workspace.root / "models/nuts"), {}
 
     server.open_stream(page, workspace, "nuts")
     for path in (task["data"]["path"] for task in server.tasks(workspace, "nuts")):
-        assert shown_task(page, path) == 3
+        assert shown_task(page, path) == (0 if "skipped" in path else 3)
         upright = tray(photos[path.split("/")[1]])[0]
         shot = Image.open(io.BytesIO(page.screenshot(clip=photo_frame(page)))).convert("RGB").resize(SIZE)
         background = upright[..., 1] > 100
         assert np.median(np.abs(np.asarray(shot).astype(int) - upright)[background]) < 4
-        assert np.median(np.asarray(shot)[~background][:, 2]) > 80, "the pre-label is drawn over the red nuts, in blue"
         if "skipped" in path:
             press(page, "skip")
             continue
+        assert np.median(np.asarray(shot)[~background][:, 2]) > 80, "the pre-label is drawn over the red nuts, in blue"
         expected[path] = paint(
             predictor.predict(workspace.root / "data/raw/nuts" / path).label, workspace.study("nuts")
         )[0]
@@ -102,6 +102,7 @@ def test_choices_are_shown_and_corrected_on_a_teams_own_server(remote, trained, 
 def test_a_label_with_holes_that_is_accepted_untouched_comes_back_identical(remote, workspace, page, tmp_path):
     from pipeline.studio.pull import pull
     from pipeline.studio.push import send_back
+    from pipeline.studio.reasons import Reason
 
     ids = np.zeros((600, 900), np.uint8)
     ids[100:400, 100:500] = np.random.default_rng(0).random((300, 400)) > 0.1
@@ -110,7 +111,7 @@ def test_a_label_with_holes_that_is_accepted_untouched_comes_back_identical(remo
     save(tmp_path / "new/masks/a.png", ids)
     before = add(workspace, "s", tmp_path / "new", classes=["<b>nut</b> & co", "$tone"])
     (capture,) = before.catalog.captures
-    send_back(workspace, before.study, {capture.id: "<i>why</i>"})
+    send_back(workspace, before.study, {capture.id: Reason(("<i>why</i>",))})
 
     remote.open_stream(page, workspace, "s")
     shown_task(page, capture.path)
