@@ -1,4 +1,5 @@
 import csv
+import json
 from collections import defaultdict
 
 import cv2
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from pipeline.captures.catalog import read_catalog
+from pipeline.captures.decode import read_image
 from pipeline.samples import areca, jujube, tea
 from pipeline.splits import find_groups
 from tests.support import save
@@ -50,6 +52,52 @@ def test_real_copies_are_grouped_by_scene_exactly(shared, tmp_path):
 
 def test_real_beans_on_one_sheet_are_not_copies(shared, tmp_path):
     assert len(groups(shared / "data/beans", tmp_path)) == 75
+
+
+def cut_out_beans(shared, source):
+    """Each a photo and its mask."""
+    if source == "beans":
+        for file in sorted((shared / "data/beans").glob("*.json"))[::3]:
+            photo = read_image(file.with_suffix(".jpg"))[0]
+            for shape in [own for own in json.loads(file.read_text())["shapes"] if own["label"] == "bean"][:3]:
+                yield photo, cv2.fillPoly(np.zeros(photo.shape[:2], np.uint8), [np.int32(shape["points"])], 255)
+    else:
+        for file in sorted((shared / "data/coffee-defects").glob("*/*.jpg"))[::18]:
+            photo = read_image(file, 200)[0]
+            yield photo, cv2.threshold(photo[..., 2].copy(), 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
+
+
+def on_a_belt(photo, mask, belt, rng):
+    """A 640x480 frame with the bean, 48 px long, in its middle."""
+    x, y, width, height = cv2.boundingRect(mask)
+    bean, scale = np.dstack([photo, mask])[y : y + height, x : x + width], 48 / max(width, height)
+    bean = cv2.resize(bean, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    frame, cover = np.full((480, 640, 3), 200, np.float32), bean[..., 3:] / 255
+    spot = frame[240 - len(bean) // 2 :, 320 - bean.shape[1] // 2 :][: len(bean), : bean.shape[1]]
+    spot += cover * (bean[..., :3] - spot)
+    if belt == "vignetted":
+        rows, columns = np.ogrid[-240:240, -320:320]
+        frame *= (1 - (rows**2 + columns**2) / 400_000)[..., None]
+    if belt == "railed":
+        frame[:40], frame[100:130, 500:560] = 30, 0
+    if belt != "plain":
+        frame += 4 * rng.standard_normal((480, 640, 1), np.float32)
+    return frame.clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("source", "belt"), [("beans", "plain"), ("beans", "noisy"), ("coffee", "vignetted"), ("coffee", "railed")]
+)
+def test_small_things_on_a_plain_background_are_joined_to_their_own_copies_alone(shared, tmp_path, source, belt):
+    rng, expected = np.random.default_rng(0), []
+    for number, bean in enumerate(cut_out_beans(shared, source)):
+        frame, turn, scale = on_a_belt(*bean, belt, rng), number % 8, (1, 0.5, 1.3, 0.7, 0.83)[number % 5]
+        copy = np.rot90(frame if turn < 4 else frame[:, ::-1], turn)
+        copy = cv2.resize(copy, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        save(tmp_path / f"{number}.jpg", frame, quality=90)
+        save(tmp_path / f"{number}c.jpg", copy, quality=60 + 5 * (number % 7))
+        expected.append([f"{number}.jpg", f"{number}c.jpg"])
+    assert len(expected) > 30 and groups(tmp_path, tmp_path / ".c") == sorted(expected)
 
 
 def test_two_photos_are_compared_once(tmp_path, monkeypatch):
