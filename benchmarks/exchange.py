@@ -13,6 +13,7 @@ from label_studio_sdk.converter.brush import decode_rle, mask2rle
 
 from benchmarks.common import arguments, row
 from benchmarks.planted import apples, near_misses
+from pipeline.annotations import read_all_pulled
 from pipeline.labels.collect import Labels
 from pipeline.services import claim_port
 from pipeline.studio.client import Client
@@ -70,7 +71,7 @@ if __name__ == "__main__":
         try:
             next(line for line in server.stdout if "Ctrl+C" in line)
             client = Client.connect(Home(workspace))
-            sdk = LabelStudio(base_url=client.url, api_key=Home(workspace).login().token)
+            sdk = client.sdk
             row("what", "ours, s", "beside, s", "times faster")
             with patch("pipeline.studio.push._prelabels", return_value=prelabels):
                 ours = timed(lambda: push(workspace, study))
@@ -80,15 +81,11 @@ if __name__ == "__main__":
             row("push, beside a prediction call a task", ours, theirs, theirs / ours)
 
             accept = {"selectedItems": {"all": True, "excluded": []}, "model_version": "planted"}
-            client.call(
-                "POST", "dm/actions", params={"id": "predictions_to_annotations", "project": project}, json=accept
-            )
-            time.sleep(15)  # people do not finish 2,000 tasks within one instant
+            client.post("dm/actions", params={"id": "predictions_to_annotations", "project": project}, json=accept)
             tasks = client.tasks(project, ("id",))
-            first = [sdk.annotations.list(id=task["id"])[0] for task in tasks[:11]]
-            sdk.annotations.update(first.pop().id, lead_time=1)
+            first = [sdk.annotations.list(id=task["id"])[0] for task in tasks[:10]]
             full, theirs = timed(lambda: pull(workspace, study)), timed(lambda: peer_pull(sdk, project))
-            assert len(list((workspace.annotations(study) / "labels").iterdir())) == TASKS
+            assert len(read_all_pulled(workspace.annotations(study))) == TASKS
             row("pull, beside list and `decode_rle`", full, theirs, theirs / full)
             for annotation in first:
                 sdk.annotations.update(annotation.id, result=[])

@@ -1,6 +1,6 @@
 """Stands in for a person at Label Studio: through the official SDK, or in a browser."""
 
-from label_studio_sdk import LabelStudio
+import httpx
 
 from pipeline.labels.formats.label_studio import write_results
 from pipeline.studio.client import Client
@@ -13,14 +13,19 @@ class Server:
         self.workspace, self.output = workspace, output
         self.login = Home(workspace).login()
         self.url = f"http://127.0.0.1:{self.login.port}"
-        self.sdk = LabelStudio(base_url=self.url, api_key=self.login.token)
         self.client = Client(self.url, self.login.token)
+        self.sdk = self.client.sdk
+
+    def get(self, path, **params):
+        """The server's own JSON."""
+        request = {"params": params, "headers": self.sdk.get_auth_headers(), "trust_env": False, "timeout": 60}
+        return httpx.get(f"{self.url}/api/{path}", **request).raise_for_status().json()
 
     def project(self, workspace, name):
         return find_project(self.client, workspace, workspace.study(name)).id
 
     def tasks(self, workspace, name):
-        found = self.client.pages("tasks", "tasks", "total", project=self.project(workspace, name), fields="all")
+        found = self.get("tasks/", project=self.project(workspace, name), fields="all", page_size=1000)["tasks"]
         return sorted(found, key=lambda task: task["id"])
 
     def submit(self, task, label, **fields):

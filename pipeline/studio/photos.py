@@ -8,12 +8,11 @@ from pipeline.captures.decode import for_browser
 from pipeline.files import write_whole
 from pipeline.parallel import parallel_map
 from pipeline.records import Capture
-from pipeline.studio.client import lots
+from pipeline.studio.client import batches
 from pipeline.studio.project import Project
 
 FOLDER = "photos"
 UPLOADS_A_REQUEST = 20
-STORAGES = "storages/localfiles/"
 
 
 def place_photos(project: Project, source: Path, captures: Sequence[Capture]) -> dict[str, str]:
@@ -24,11 +23,9 @@ def place_photos(project: Project, source: Path, captures: Sequence[Capture]) ->
         return _upload(project, source, captures)
     folder = project.client.home.served / FOLDER
     names = list(parallel_map(partial(_serve_copy, source, folder), captures, "Preparing photos"))
-    if not any(
-        storage["path"] == str(folder)
-        for storage in project.client.call("GET", STORAGES, params={"project": project.id})
-    ):
-        project.client.call("POST", STORAGES, json={"project": project.id, "path": str(folder), "title": "Packhouse"})
+    storages = project.client.sdk.import_storage.local
+    if not any(storage.path == str(folder) for storage in storages.list(project=project.id)):
+        storages.create(project=project.id, path=str(folder), title="Packhouse")
     return {c.id: f"/data/local-files/?d={FOLDER}/{name}" for c, name in zip(captures, names, strict=True)}
 
 
@@ -48,13 +45,13 @@ def _upload(project: Project, source: Path, captures: Sequence[Capture]) -> dict
     missing = [capture for capture in captures if capture.id not in present]
     for start in range(0, len(missing), UPLOADS_A_REQUEST):
         photos = parallel_map(partial(_photo, source), missing[start : start + UPLOADS_A_REQUEST], "Preparing photos")
-        for lot in lots(photos, lambda photo: len(photo[1])):
-            request = {"params": {"commit_to_project": False}, "files": {photo[0]: photo for photo in lot}}
-            project.client.call("POST", f"projects/{project.id}/import", **request)
+        for batch in batches(photos, lambda photo: len(photo[1])):
+            files = {photo[0]: photo for photo in batch}
+            project.client.post(f"projects/{project.id}/import", params={"commit_to_project": False}, files=files)
     return _uploaded(project) if missing else present
 
 
 def _uploaded(project: Project) -> dict[str, str]:
-    uploads = project.client.call("GET", f"projects/{project.id}/file-uploads", params={"all": True})
-    names = [upload["file"].partition("?")[0].rpartition("/")[2] for upload in uploads]
+    uploads = project.client.sdk.files.list(project.id, all_=True)
+    names = [upload.file.partition("?")[0].rpartition("/")[2] for upload in uploads]
     return {Path(name).stem.rpartition("-")[2]: f"/data/upload/{project.id}/{name}" for name in names}

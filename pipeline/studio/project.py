@@ -7,7 +7,7 @@ from typing import Any
 from pipeline import storage
 from pipeline.annotations import GUIDELINES
 from pipeline.files import digest
-from pipeline.studio.client import Client
+from pipeline.studio.client import PAGE_SIZE, Client
 from pipeline.studio.config import instructions, label_config
 from pipeline.study import Study
 from pipeline.workspace import Workspace
@@ -19,33 +19,37 @@ TITLE_LENGTH = 50
 @dataclass
 class Project:
     client: Client
-    fields: dict[str, Any]
+    fields: Any  # as the SDK gives them
 
     @property
     def id(self) -> int:
-        return int(self.fields["id"])
+        return int(self.fields.id)
 
     @property
     def mark(self) -> str:
         """Tells this project's task numbers from those of one on another server, or of a lost one."""
-        return digest(f"{self.id} {self.fields['created_at']}")[:8]
+        as_sent = self.fields.created_at.isoformat().replace("+00:00", "Z")  # pulled labels hold the mark
+        return digest(f"{self.id} {as_sent}")[:8]
 
     @property
     def address(self) -> str:
         return f"{self.client.url}/projects/{self.id}/data"
 
+    def reload(self) -> None:
+        self.fields = self.client.sdk.projects.get(self.id)
+
     def update(self, **settings: Any) -> None:
-        if changed := {name: value for name, value in settings.items() if self.fields.get(name) != value}:
-            self.fields = self.client.call("PATCH", f"projects/{self.id}/", json=changed)
+        if changed := {name: value for name, value in settings.items() if getattr(self.fields, name) != value}:
+            self.fields = self.client.sdk.projects.update(self.id, **changed)
 
 
 def find_project(client: Client, workspace: Workspace, study: Study) -> Project | None:
     """By a key kept in git: clones of a workspace share a project, and other workspaces never take it for theirs."""
     file = workspace.annotations(study) / KEY_FILE
-    projects = list(client.pages("projects/", "results", "count", include="id,description,created_at"))
+    projects: list[Any] = list(client.sdk.projects.list(include="id,description,created_at", page_size=PAGE_SIZE))
     key = storage.PROJECT_KEY.read(file)["key"] if file.is_file() else None
-    own = [fields for fields in projects if key and key in (fields["description"] or "")]
-    return Project(client, min(own, key=lambda fields: fields["id"])) if own else None
+    own = [fields for fields in projects if key and key in (fields.description or "")]
+    return Project(client, min(own, key=lambda fields: fields.id)) if own else None
 
 
 def prepare_project(client: Client, workspace: Workspace, study: Study) -> Project:
@@ -53,17 +57,19 @@ def prepare_project(client: Client, workspace: Workspace, study: Study) -> Proje
     file = workspace.annotations(study) / KEY_FILE
     project = find_project(client, workspace, study)
     guide = instructions(workspace.annotations(study) / GUIDELINES)
-    settings = {"label_config": label_config(study), "expert_instruction": guide, "show_instruction": bool(guide)}
+    settings: dict[str, Any] = {
+        "label_config": label_config(study),
+        "expert_instruction": guide,
+        "show_instruction": bool(guide),
+    }
     if project is None:
         if not file.is_file():
             storage.PROJECT_KEY.write(file, {"key": secrets.token_hex(8)})
         description = (
             f"Packhouse finds this project by its key, {storage.PROJECT_KEY.read(file)['key']}. Leave that here."
         )
-        about = {"title": f"{study.name} (Packhouse)"[:TITLE_LENGTH], "description": description}
-        return Project(
-            client, client.call("POST", "projects/", json={**about, **settings, "show_collab_predictions": True})
-        )
-    project.fields = client.call("GET", f"projects/{project.id}/")
+        settings |= {"title": f"{study.name} (Packhouse)"[:TITLE_LENGTH], "description": description}
+        return Project(client, client.sdk.projects.create(**settings, show_collab_predictions=True))
+    project.reload()
     project.update(**settings)
     return project

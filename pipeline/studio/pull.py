@@ -74,11 +74,11 @@ class Cursor:
     def changed(self, tasks: Sequence[Task]) -> list[int]:
         saved = storage.CURSOR.read(self._file) if self._file.is_file() else {}
         stamps = saved["recent"] if saved.get("for") == self._situation() else {}
-        return [task["id"] for task in tasks if stamps.get(str(task["id"])) != task["updated_at"]]
+        return [task["id"] for task in tasks if stamps.get(str(task["id"])) != str(task["updated_at"])]
 
     def advance(self, tasks: Sequence[Task]) -> None:
         """`tasks` were listed before they were fetched, so what was saved in between is fetched again."""
-        stamps = {str(task["id"]): task["updated_at"] for task in tasks}
+        stamps = {str(task["id"]): str(task["updated_at"]) for task in tasks}
         storage.CURSOR.write(self._file, {"for": self._situation(), "recent": stamps})
 
     def _situation(self) -> str:
@@ -141,6 +141,4 @@ def _kind(before: Pulled, after: Pulled) -> str:
 def _fetch(project: Project, task_ids: Sequence[int]) -> Iterator[list[Task]]:
     starts = range(0, len(task_ids), TASKS_A_REQUEST)
     for start in track(starts, len(starts), "Pulling, in batches"):
-        params = {"exportType": "JSON", "download_all_tasks": True, "download_resources": False}
-        ids = {"ids[]": list(task_ids[start : start + TASKS_A_REQUEST])}
-        yield project.client.call("GET", f"projects/{project.id}/export", params={**params, **ids})
+        yield project.client.export(project.id, task_ids[start : start + TASKS_A_REQUEST])

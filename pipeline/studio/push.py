@@ -126,8 +126,8 @@ def _exchange(workspace: Workspace, study: Study) -> Iterator[tuple[Project, Pre
             else own_tasks(project, ("data", "total_annotations", "cancelled_annotations"))
         )
         # The server forgets a version that has no predictions, so this comes last.
-        project.fields = project.client.call("GET", f"projects/{project.id}/")
-        if project.fields["total_predictions_number"]:
+        project.reload()
+        if project.fields.total_predictions_number:
             project.update(model_version=prelabels.version)
         home.save_waiting(study, waiting_captures(tasks))
         unfinished.unlink()
@@ -170,4 +170,4 @@ def _send(project: Project, prelabels: Prelabels, requests: Sequence[Request]) -
             }
             for request in chunk
         )
-        project.client.post_in_lots(f"projects/{project.id}/import", tasks)
+        project.client.post_in_batches(f"projects/{project.id}/import", tasks)

@@ -98,7 +98,8 @@ def _settings(home: Home, login: Login, lan: bool) -> dict[str, str]:
 
 def _invite(client: Client, port: int) -> None:
     assert client.home is not None
-    link = f"http://{socket.gethostname()}:{port}/user/signup/?token={client.call('GET', 'invite')['token']}"
+    token = client.sdk.organizations.invites.get_invite_link().token
+    link = f"http://{socket.gethostname()}:{port}/user/signup/?token={token}"
     file = client.home.folder / "invitation.txt"
     file.write_text(f"{link}\n", encoding="utf-8")
     log.info(

@@ -39,7 +39,7 @@ def waiting_captures(tasks: Sequence[Task]) -> set[str]:
 def set_reason(project: Project, task: Task, reason: Reason, side: str | None) -> None:
     if (shown := reason.data(side))["reason"] != task["data"]["reason"]:
         task["data"] |= shown
-        project.client.call("PATCH", f"tasks/{task['id']}/", json={"data": task["data"]})
+        project.client.sdk.tasks.update(task["id"], data=task["data"])
 
 
 def tidy(project: Project, prelabels: Prelabels) -> list[Task]:
@@ -62,7 +62,7 @@ def tidy(project: Project, prelabels: Prelabels) -> list[Task]:
     for chunk in chunks(stale, "Refreshing pre-labels, in batches"):
         project.client.act(project.id, "delete_tasks_predictions", [task_id for task_id, _, _ in chunk])
         fresh = ({**p, "task": task_id} for task_id, capture, again in chunk for p in prelabels.of(capture, again))
-        project.client.post_in_lots(f"projects/{project.id}/import/predictions", fresh)
+        project.client.post_in_batches(f"projects/{project.id}/import/predictions", fresh)
     if stale:
         log.info(f"Refreshed the pre-labels of {counted(len(stale), 'waiting task')}.")
     return tasks

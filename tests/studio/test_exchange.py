@@ -6,6 +6,7 @@ import sqlite3
 import stat
 import sys
 import time
+import traceback
 from collections import Counter
 from contextlib import closing
 
@@ -14,6 +15,7 @@ import psutil
 import pytest
 
 from pipeline.errors import UserError
+from pipeline.files import digest
 from pipeline.labels.formats.label_studio import write_results
 from pipeline.records import Label
 from pipeline.services import claim_port
@@ -92,7 +94,7 @@ def test_edits_and_deletions_arrive_and_a_lost_task_or_project_loses_nothing(rem
     made = [remote.submit(task, truth(task)) for task in tasks[:3]]
     remote.submit(empty, Label(SIZE))
     remote.submit(skipped, truth(skipped), was_cancelled=True)
-    remote.client.call("POST", f"tasks/{drafted['id']}/drafts", json={"result": write_results(truth(drafted))})
+    remote.client.post(f"tasks/{drafted['id']}/drafts", json={"result": write_results(truth(drafted))})
     pull(workspace, study)
     assert labels(workspace) == {task["data"]["path"]: truth(task) for task in tasks[:3]} | {
         empty["data"]["path"]: Label(SIZE)
@@ -125,6 +127,9 @@ def test_pulled_files_that_were_thrown_away_come_back_the_same(remote, workspace
     before = {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()}
     assert before.keys() == {f"{capture.id}.json" for capture in current(workspace, "s").catalog.captures}
     assert all(text.count('\n  {"name": "nut"') == 3 for text in before.values()), "one region a line"
+    project = remote.get(f"projects/{remote.project(workspace, 's')}/")
+    mark = digest(f"{project['id']} {project['created_at']}")[:8]
+    assert all(f"project {mark}," in text for text in before.values()), "as in files that were pulled earlier"
     shutil.rmtree(folder)
     pull(workspace, study)
     assert {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()} == before
@@ -136,7 +141,7 @@ def test_overlap_goes_to_a_second_person_and_disagreement_is_reported(remote, wo
     project = remote.project(workspace, "s")
     for task in remote.tasks(workspace, "s"):
         remote.submit(task, truth(task))
-    user = remote.client.call("POST", "users/", json={"email": "second@example.com", "username": "second"})
+    user = remote.client.post("users/", json={"email": "second@example.com", "username": "second"}).json()
     twice = [task for task in remote.tasks(workspace, "s") if not task["is_labeled"]]
     assert len(twice) == 2 and remote.sdk.projects.get(project).maximum_annotations == 2
     remote.submit(twice[0], truth(twice[0]), completed_by=user["id"])
@@ -170,7 +175,7 @@ def test_killing_a_push_or_a_pull_loses_and_doubles_nothing(server, tmp_path):
     project = server.project(workspace, "big")
     kill_when(
         start(workspace, "label", "push", "big"),
-        lambda: server.client.call("GET", f"projects/{project}/")["task_number"],
+        lambda: server.sdk.projects.get(project).task_number,
     )
     push(workspace, study)
     tasks = server.client.tasks(project, ("id", "data"))
@@ -180,9 +185,7 @@ def test_killing_a_push_or_a_pull_loses_and_doubles_nothing(server, tmp_path):
         project, request=[{"task": t["id"], "result": write_results(truth(t)), "model_version": "x"} for t in tasks]
     )
     everything = {"selectedItems": {"all": True, "excluded": []}, "model_version": "x"}
-    server.client.call(
-        "POST", "dm/actions", params={"id": "predictions_to_annotations", "project": project}, json=everything
-    )
+    server.client.post("dm/actions", params={"id": "predictions_to_annotations", "project": project}, json=everything)
     folder = workspace.annotations(study) / "labels"
     kill_when(start(workspace, "label", "pull", "big"), lambda: any(folder.glob("*.json")))
     assert len(list(folder.glob("*.json"))) < count
@@ -212,9 +215,27 @@ def test_each_way_of_not_reaching_the_server_gets_one_sentence(server, trained):
     assert "already running" in run(server.workspace.root, "packhouse", "label", "serve", ok=False)
 
 
-def test_a_personal_token_works_too(server):
-    token = server.client.call("POST", "token/")["token"]
-    assert Client(server.url, token).call("GET", "current-user/whoami")["email"] == server.login.email
+def test_a_personal_token_works_too_and_is_renewed_when_the_server_says_so(server):
+    client = Client(server.url, server.client.post("token/").json()["token"])
+    assert client.sdk.users.whoami().email == server.login.email
+    stale = {"additional_headers": {"Authorization": "Bearer stale"}}
+    assert client.sdk.users.whoami(request_options=stale).email == server.login.email
+
+
+def test_loopback_skips_the_proxy_and_a_refusal_shows_no_cookie(server, monkeypatch):
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{claim_port()}")
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(UserError, match=r"refused /api/projects/999999/ \(HTTP 404\)") as refusal:
+        Client(server.url, server.login.token).sdk.projects.get(999999)
+    assert "sessionid" not in "".join(traceback.format_exception(refusal.value))
+    with pytest.raises(UserError, match="did not answer as Label Studio does"):
+        Client(f"{server.url}/elsewhere", server.login.token).sdk.projects.get(1)
+
+
+def test_status_does_not_wait_for_the_sdk(trained_once):
+    blocked = "import sys; sys.modules['label_studio_sdk'] = None; from pipeline.cli.main import main; main()"
+    assert "20 captures" in run(trained_once.root, sys.executable, "-c", blocked, "status")
 
 
 def test_the_server_is_private_and_so_are_its_secrets(server):
@@ -243,9 +264,9 @@ def test_the_server_is_private_and_so_are_its_secrets(server):
 
 def test_photos_and_pre_labels_too_large_for_one_request_go_in_several(remote, trained, tmp_path, monkeypatch):
     study = add(trained, "nuts", write_trays(tmp_path / "in", range(400, 403), labelled=False)).study
-    paths, send = [], Client._send
+    paths, send = [], httpx.Client.send
     monkeypatch.setattr("pipeline.studio.client.MOST_BYTES_A_REQUEST", 100)
-    monkeypatch.setattr(Client, "_send", lambda *given, **more: paths.append(given[2]) or send(*given, **more))
+    monkeypatch.setattr(httpx.Client, "send", lambda *own, **more: paths.append(own[1].url.path) or send(*own, **more))
     push(trained, study)
     assert sum(path.endswith("/import") for path in paths) == 3 + 3
     assert len({task["data"]["image"] for task in remote.tasks(trained, "nuts")}) == 3
@@ -318,7 +339,7 @@ def test_only_train_is_labelled_with_the_models_answer_in_sight(remote, trained,
     push(trained, study)
     assert shown() == {"400", "403", "404"}
     begun = next(task for task in remote.tasks(trained, "nuts") if "404" in task["data"]["path"])
-    remote.client.call("POST", f"tasks/{begun['id']}/drafts", json={"result": write_results(truth(begun))})
+    remote.client.post(f"tasks/{begun['id']}/drafts", json={"result": write_results(truth(begun))})
     write(trained.source(study) / "002-in/captures.csv", sheet.format("val"))
     push(trained, study)
     assert shown() == {"400"}
