@@ -1,19 +1,23 @@
 """annotations/STUDY/: what people decided. Commands write here, stages only read, and git keeps it.
 
-Everything is keyed by capture id, with one record a line or a file, so that work from two clones merges.
+Everything is keyed by capture id, so that work from two clones merges: by itself, or through `merging`.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pipeline import storage
+from pipeline.captures.identity import Added
 from pipeline.errors import UserError
-from pipeline.files import write_whole
+from pipeline.files import digest, write_whole
+from pipeline.git import set_up_clone
 from pipeline.records import Answer
-from pipeline.splits import Rank
+from pipeline.splits import Rank, one_rank
+from pipeline.study import SplitParams
 
 GUIDELINES, NAMES = "guidelines.md", "names"
 
@@ -31,27 +35,27 @@ class Pulled:
         return any(answer.round and answer.label is not None for answer in self.answers)
 
 
-def read_ranks(*folders: Path) -> dict[str, Rank]:
-    ranks: dict[str, Rank] = {}
+def read_ranks(params: SplitParams, *folders: Path) -> dict[str, Rank]:
+    recorded = defaultdict(set)
     for file in (file for folder in folders for file in sorted((folder / "ranks").glob("*.json"))):
         for capture_id, (value, pin) in storage.RANKS.read(file)["ranks"].items():
-            ranks.setdefault(capture_id, Rank(value, pin))
-    return ranks
+            recorded[capture_id].add(Rank(value, pin))
+    return {capture_id: one_rank(ranks, params) for capture_id, ranks in recorded.items()}
 
 
 def write_ranks(folder: Path, batch: str, ranks: Mapping[str, Rank]) -> None:
+    """The file is named by its content, so it replaces no other, here or in a merge."""
     lines = [f'  "{capture_id}": {json.dumps([rank.value, rank.pin])}' for capture_id, rank in sorted(ranks.items())]
     text = f'{{"format": {storage.RANKS.version}, "ranks": {{\n{_rows(lines)}\n}}}}\n'
-    write_whole(folder / "ranks" / f"{batch}.json", text)
+    write_whole(folder / "ranks" / f"{batch}.{digest(text)[:8]}.json", text)
 
 
-def read_names(folder: Path) -> dict[str, dict[str, str]]:
-    """By batch: the digest of each file that it came with, by path."""
-    return {file.stem: storage.NAMES.read(file)["files"] for file in sorted((folder / NAMES).glob("*.json"))}
+def read_names(folder: Path) -> dict[str, Added]:
+    return {file.stem: Added(**storage.NAMES.read(file)) for file in sorted((folder / NAMES).glob("*.json"))}
 
 
-def write_names(folder: Path, batch: str, files: Mapping[str, str]) -> None:
-    storage.NAMES.write(folder / NAMES / f"{batch}.json", {"files": files}, indent=1)
+def write_names(folder: Path, batch: str, added: Added) -> None:
+    storage.NAMES.write(folder / NAMES / f"{batch}.json", vars(added), indent=1)
 
 
 def read_exclusions(folder: Path) -> dict[str, dict[str, str]]:
@@ -59,30 +63,37 @@ def read_exclusions(folder: Path) -> dict[str, dict[str, str]]:
 
 
 def write_exclusion(folder: Path, capture_id: str, path: str, reason: str) -> None:
+    set_up_clone(folder.parent.parent)
     storage.EXCLUSION.write(folder / "excluded" / f"{capture_id}.json", {"path": path, "reason": reason}, indent=1)
 
 
 def read_all_pulled(folder: Path) -> dict[str, Pulled]:
-    return {file.stem: _read_pulled(file) for file in sorted((folder / "labels").glob("*.json"))}
+    files = sorted((folder / "labels").glob("*.json"))
+    return {file.stem: pulled for file in files if (pulled := read_pulled(folder, file.stem))}
 
 
 def read_pulled(folder: Path, capture_id: str) -> Pulled | None:
     file = folder / "labels" / f"{capture_id}.json"
-    return _read_pulled(file) if file.is_file() else None
+    pulled = read_pulled_file(file) if file.is_file() else None
+    return pulled if pulled and (pulled.answers or pulled.changed_after_scoring) else None
 
 
 def write_pulled(folder: Path, capture_id: str, pulled: Pulled) -> None:
+    """A file whose answers were all withdrawn stays, as git cannot merge a deletion with a change."""
+    set_up_clone(folder.parent.parent)
     file = folder / "labels" / f"{capture_id}.json"
-    if not pulled.answers and not pulled.changed_after_scoring:
-        file.unlink(missing_ok=True)
-        return
+    if pulled.answers or pulled.changed_after_scoring or file.exists():
+        write_whole(file, pulled_text(pulled))
+
+
+def pulled_text(pulled: Pulled) -> str:
     facts = {"path": pulled.path, "changed_after_scoring": pulled.changed_after_scoring}
     header = _json({"format": storage.PULLED.version, **facts})
     answers = [_answer_text(answer) for answer in sorted(pulled.answers, key=lambda answer: answer.source)]
-    write_whole(file, f'{header[:-1]}, "answers": [\n{_rows(answers)}\n]}}\n')
+    return f'{header[:-1]}, "answers": [\n{_rows(answers)}\n]}}\n'
 
 
-def _read_pulled(file: Path) -> Pulled:
+def read_pulled_file(file: Path) -> Pulled:
     data = storage.PULLED.read(file)
     try:
         return Pulled(

@@ -28,7 +28,7 @@ def current_labels(workspace: Workspace, study: Study, catalog: Catalog) -> Labe
 
 def current_split(workspace: Workspace, study: Study, catalog: Catalog) -> Split:
     folder = workspace.annotations(study)
-    ranks = read_ranks(folder, workspace.source(study))  # the rendered samples bring their own
+    ranks = read_ranks(study.split, folder, workspace.source(study))  # the rendered samples bring their own
     return split_captures(catalog, ranks, study.split, read_exclusions(folder))
 
 

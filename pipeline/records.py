@@ -21,7 +21,7 @@ class Capture:
     id: str  # from the file's content
     size: Size
     group: str = ""
-    pin: str = ""  # the split that the user asked for; "fit" leaves the choice of train or val to us
+    pin: str = ""  # the split that the user asked for, or one of captures.pins, which leave a choice to us
     label: str = ""  # the `label` column of captures.csv
     mm_per_px: float | None = None
     slices: dict[str, str] = field(default_factory=dict)

@@ -7,7 +7,7 @@ ones `val`, so adding or removing captures moves no other.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -16,8 +16,9 @@ import numpy as np
 from pipeline import storage
 from pipeline.captures.catalog import Catalog
 from pipeline.captures.copies import linked_sets
+from pipeline.captures.pins import NOT_TEST, NOT_VAL
 from pipeline.files import digest
-from pipeline.names import group_in_name
+from pipeline.names import group_in_name, plain
 from pipeline.records import Capture
 from pipeline.study import SplitParams
 
@@ -30,6 +31,7 @@ ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9a-zA-Z]{16,}\.\w+")
 class Rank:
     value: float
     pin: str = ""  # taken over from a pinned member of the group, so that it outlasts that member
+    contested: bool = False  # two clones each ranked the capture, and no pin outweighs the one chosen
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,17 @@ def find_groups(catalog: Catalog, pattern: str | None) -> list[list[Capture]]:
     """Captures joined by a stated group or by being copies, each set in the order of adding."""
     first: dict[tuple[str, str], int] = {}
     links = []
-    for index, capture in enumerate(catalog.captures):
-        keys = [("photo", catalog.photo_of[capture.id]), ("group", stated_group(capture, pattern))]
+    places = {capture.id: index for index, capture in enumerate(catalog.captures)}
+    for index, capture in [*enumerate(catalog.captures), *((places[own.id], own) for own in catalog.repeats)]:
+        keys = [("photo", catalog.photo_of[capture.id]), ("group", plain(stated_group(capture, pattern)))]
         links += [(first.setdefault(key, index), index) for key in keys if key[1]]
     return [[catalog.captures[i] for i in members] for members in linked_sets(len(catalog.captures), links)]
+
+
+def one_rank(recorded: Collection[Rank], params: SplitParams) -> Rank:
+    """Either clone may have trained on the capture, so the side furthest from `test` counts."""
+    rank = min(recorded, key=lambda own: (SPLITS.index(_side(own, "", params)), own.value, own.pin))
+    return replace(rank, contested=len(recorded) > 1)
 
 
 def draw_ranks(
@@ -87,7 +96,7 @@ def draw_ranks(
         start = 0.5 if len(members) > 3 else _hashed(key, seed)
         offset = (start + GOLDEN * earlier[key]) % 1
         for group, value in zip(members, (np.arange(len(members)) + offset) / len(members), strict=True):
-            drawn |= {capture.id: Rank(round(float(value), 9), _first_pin(group)) for capture in group}
+            drawn |= {c.id: Rank(round(float(value), 9), c.pin or _first_pin(group)) for c in group}
     return drawn
 
 
@@ -102,7 +111,7 @@ def split_captures(
     catalog: Catalog, ranks: Mapping[str, Rank], params: SplitParams, excluded: Collection[str] = ()
 ) -> Split:
     """A pure function of ranks, groups, pins and ratios. `excluded` holds capture ids."""
-    split = Split({}, {}, {}, {}, any(stated_group(capture, params.group_by) for capture in catalog.captures))
+    split = Split({}, {}, {}, {}, any(stated_group(c, params.group_by) for c in catalog.captures + catalog.repeats))
     for group in find_groups(catalog, params.group_by):
         name = next(filter(None, (stated_group(capture, params.group_by) for capture in group)), group[0].id)
         known = group_ranks(group, ranks, params.seed)
@@ -122,8 +131,12 @@ def split_captures(
 
 def _followers(group: Sequence[Capture], ranks: Mapping[str, Rank]) -> dict[str, Rank]:
     leader = next(capture for capture in group if capture.id in ranks)
-    rank = Rank(ranks[leader.id].value, leader.pin or ranks[leader.id].pin)
-    return {capture.id: rank for capture in group if capture.id not in ranks}
+    value, pin = ranks[leader.id].value, _pin(ranks[leader.id], leader.pin)
+    return {capture.id: Rank(value, capture.pin or pin) for capture in group if capture.id not in ranks}
+
+
+def _pin(rank: Rank, own_pin: str) -> str:
+    return rank.pin if rank.contested else own_pin or rank.pin
 
 
 def _first_pin(group: Sequence[Capture]) -> str:
@@ -135,10 +148,10 @@ def _hashed(text: str, seed: int) -> float:
 
 
 def _side(rank: Rank, own_pin: str, params: SplitParams) -> str:
-    pin = own_pin or rank.pin
+    pin = _pin(rank, own_pin)
     if pin in SPLITS:
         return pin
-    test = 0 if pin == "fit" else params.test
+    test = 0 if pin == NOT_TEST else params.test
     if rank.value < test:
         return "test"
-    return "val" if rank.value >= 1 - params.val * (1 - test) else "train"
+    return "val" if pin != NOT_VAL and rank.value >= 1 - params.val * (1 - test) else "train"

@@ -14,6 +14,7 @@ from pipeline.studio.home import URL_VARIABLE, Home
 from pipeline.study import Study
 from pipeline.summary import Summary, inputs_digest, score_text
 from pipeline.template import OUTDATED, is_outdated
+from pipeline.tracking import keep_changes_by_hand
 from pipeline.workspace import Workspace
 
 SECONDS_FOR_THE_REMOTE = 20
@@ -31,6 +32,7 @@ def describe(workspace: Workspace) -> Iterator[str]:
         yield ""
     if is_outdated(workspace):
         yield OUTDATED
+    keep_changes_by_hand(workspace)
     yield from _unsaved(workspace)
 
 

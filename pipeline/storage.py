@@ -50,13 +50,21 @@ def _catalog_2(catalog: Content) -> Content:
     return catalog | {"captures": [own | {"item": own["slices"].pop("item", "")} for own in catalog["captures"]]}
 
 
+def _catalog_3(catalog: Content) -> Content:
+    return catalog | {"repeats": [], "corrects": {}}
+
+
+def _names_2(names: Content) -> Content:
+    return names | {"corrects": {}, "test_from_train": False, "first_release": True}
+
+
 def _summary_2(summary: Content) -> Content:
     return {key: value for key, value in summary.items() if key != "scored"}
 
 
 # annotations/
 RANKS = Format()
-NAMES = Format()
+NAMES = Format(_names_2)
 PULLED = Format()
 EXCLUSION = Format()
 PROJECT_KEY = Format()
@@ -66,7 +74,7 @@ MODEL = Format(_model_2)
 
 # build/
 STAGE_PARAMS = Format()
-CATALOG = Format(_catalog_2)
+CATALOG = Format(_catalog_2, _catalog_3)
 LABELS = Format()
 SPLIT = Format()
 TRAINING_SET = Format()

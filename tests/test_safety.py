@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from pipeline import storage
-from pipeline.captures import identity
+from pipeline.captures import identity, stamps
 from pipeline.captures.scan import list_files
 from pipeline.errors import UserError
 from pipeline.exporting import export_dataset
@@ -120,7 +120,7 @@ def test_two_workspaces_draw_the_same_split(workspace, tmp_path):
 
 
 def test_a_file_replaced_under_its_old_size_and_date_is_read_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(identity, "SETTLED_SECONDS", 0)
+    monkeypatch.setattr(stamps, "SETTLED_SECONDS", 0)
     file = write(tmp_path / "a.jpg", b"first")
     times = file.stat()
     assert identity.digests([file], tmp_path / "cache") == [file_digest(file)]
@@ -147,12 +147,12 @@ def test_loading_a_model_runs_no_code(trained_once, tmp_path):
 def test_every_stored_document_has_a_version_and_a_newer_one_stops_by_name(trained):
     stored = [file for own in ("annotations", "build", "models") for file in (trained.root / own).rglob("*.json")]
     assert len(stored) > 40 and all(json.loads(file.read_bytes())["format"] >= 1 for file in stored)
-    for path in ("annotations/nuts/ranks/001-trays.json", "annotations/nuts/names/001-trays.json"):
-        original = (trained.root / path).read_bytes()
-        write(trained.root / path, json.loads(original) | {"format": 99})
-        with pytest.raises(UserError, match="001-trays.json has format 99"):
+    for path in trained.root.glob("annotations/nuts/*/001-trays*.json"):
+        original = path.read_bytes()
+        write(path, json.loads(original) | {"format": 99})
+        with pytest.raises(UserError, match=f"{path.name} has format 99"):
             current(trained, "nuts")
-        write(trained.root / path, original)
+        write(path, original)
     write(trained.root / "models/nuts/model.json", {"format": 99})
     with pytest.raises(UserError, match="model.json has format 99"):
         Predictor(trained.root / "models/nuts")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from os.path import commonprefix
 from posixpath import splitext
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -17,6 +17,8 @@ ROLE_FOLDERS = CLASS_MASK_FOLDERS | OBJECT_MASK_FOLDERS | {"images", "image", "i
 
 class Finder:
     def __init__(self, paths: Iterable[str]) -> None:
+        """A mapping leads from each path to its photo, which may have several: one that was moved keeps its old one."""
+        self._photos: Mapping[str, object] = paths if isinstance(paths, Mapping) else {}
         self._parts = {path: path_parts(path) for path in paths}
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_upload: dict[str, list[str]] = defaultdict(list)
@@ -43,7 +45,7 @@ class Finder:
         for parts in _readings(reference):
             name = UPLOAD_PREFIX.sub("", parts[-1])
             if name != parts[-1] and (candidates := self._by_upload.get(_as_uploaded(name))):
-                return _only_best(reference, candidates, lambda path: _shared(self._parts[path], folder))
+                return _only_best(reference, candidates, lambda path: _shared(self._parts[path], folder), self._photos)
         return None
 
     def by_stem(self, label_path: str) -> str | None:
@@ -63,7 +65,7 @@ class Finder:
             same_name = 2 * (stem == photo) + (stem == splitext(photo)[0])
             return other == place, _shared(other[::-1], place[::-1]), _shared(other, place), same_name
 
-        return _only_best(label_path, candidates, closeness)
+        return _only_best(label_path, candidates, closeness, self._photos)
 
     def _closest(self, reference: str, parts: Parts, folder: Parts) -> str:
         beside = list(folder)
@@ -76,7 +78,7 @@ class Finder:
 
         longest_endings = (self._by_ending.get(_folded(parts[start:])) for start in range(len(parts)))
         candidates = self._by_parts.get(tuple(beside)) or next(filter(None, longest_endings))
-        return _only_best(reference, candidates, closeness)
+        return _only_best(reference, candidates, closeness, self._photos)
 
 
 def _readings(reference: str) -> Iterator[Parts]:
@@ -89,11 +91,18 @@ def _readings(reference: str) -> Iterator[Parts]:
     return (parts for reading in readings if (parts := path_parts(reading)))
 
 
-def _only_best(reference: str, candidates: list[str], closeness: Callable[[str], tuple[int, ...] | int]) -> str:
+def _only_best(
+    reference: str,
+    candidates: list[str],
+    closeness: Callable[[str], tuple[int, ...] | int],
+    photos: Mapping[str, object],
+) -> str:
     if len(candidates) > 1:
-        candidates = sorted(candidates, key=closeness, reverse=True)
-        if closeness(candidates[0]) == closeness(candidates[1]):
-            raise ValueError(f'"{reference}" could be {candidates[0]} or {candidates[1]}; give its folder too')
+        best, *others = sorted(candidates, key=closeness, reverse=True)
+        rival = next((path for path in others if photos.get(path, path) != photos.get(best, best)), None)
+        if rival and closeness(rival) == closeness(best):
+            raise ValueError(f'"{reference}" could be {best} or {rival}; give its folder too')
+        return best
     return candidates[0]
 
 

@@ -1,20 +1,30 @@
 """A capture is known by its content, under whatever name it has now."""
 
-import time
-import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.cache import Cache
+from pipeline.captures.stamps import stamp
 from pipeline.files import file_digest
 
-type Names = Mapping[str, Mapping[str, str]]  # by batch: the digest of each of its files when it was added, by path
-SETTLED_SECONDS = 2  # the coarsest clock of any file system
+
+@dataclass(frozen=True)
+class Added:
+    """How things stood when a batch was added. Neither a rename nor another clone's batch changes what it means."""
+
+    files: dict[str, str]  # the digest of each, by path
+    corrects: dict[str, str] = field(default_factory=dict)  # ids of earlier captures, by the paths that they had
+    test_from_train: bool = False  # it pinned every capture, and left the study no `test`
+    first_release: bool = False  # which read no data.yaml and no later sheet, and counted a photo in two batches twice
+
+
+type Names = Mapping[str, Added]  # by batch
 
 
 def digests(files: Sequence[Path], cache: Path) -> list[str]:
     """A file is read again unless its place on the disk, its size and both its times are as they were."""
-    keys = [_stamp(file) for file in files]
+    keys = [stamp(file) for file in files]
     return [value.decode() for value in Cache(cache, __name__).map(_digest, files, keys, "Hashing files")]
 
 
@@ -25,9 +35,14 @@ def former_names(then: Mapping[str, str], now: Mapping[str, str], labels_changed
     labels were edited too, they are taken to have followed.
     """
     moved = {digest: path for path, digest in reversed(list(now.items())) if then.get(path) != digest}
+    # Of a photo that lies in two batches, each may have been moved.
+    in_batch = {
+        (path.partition("/")[0], own): path for path, own in reversed(list(now.items())) if then.get(path) != own
+    }
     added = set(then.values())
     return {
-        path: moved.get(digest, f"{path} (deleted)")  # a deleted photo's label must not pass on with its name
+        # A deleted photo's label must not pass on with its name.
+        path: in_batch.get((path.partition("/")[0], digest)) or moved.get(digest, f"{path} (deleted)")
         for path, digest in then.items()
         if now.get(path) != digest
         and (digest in moved or now.get(path) in added)
@@ -37,10 +52,3 @@ def former_names(then: Mapping[str, str], now: Mapping[str, str], labels_changed
 
 def _digest(file: Path) -> bytes:
     return file_digest(file).encode()
-
-
-def _stamp(file: Path) -> str:
-    status = file.stat()
-    if time.time() - max(status.st_mtime, status.st_ctime) < SETTLED_SECONDS:
-        return uuid.uuid4().hex  # it could change again within one tick, unseen
-    return ascii((file.name, status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))

@@ -1,12 +1,12 @@
 """captures.csv: what the user knows about the photos of a batch."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pipeline.captures.finder import Finder
-from pipeline.captures.scan import SPLIT_NAMES
+from pipeline.captures.scan import SPLIT_NAMES, suffix
 from pipeline.errors import raise_faults
 from pipeline.names import plain
 from pipeline.progress import log
@@ -36,6 +36,20 @@ def read_sheet(file: Path, photos: Mapping[str, str]) -> dict[str, dict[str, Any
     elif absent:
         log.info(f"{file}: passed over {len(absent)} of its rows, such as {absent[0]}.")
     raise_faults(f"{file} has faults:", faults)
+    return found
+
+
+def is_sheet(path: str) -> bool:
+    return path.rpartition("/")[2].lower() == SHEET_NAME
+
+
+def read_later_sheets(folder: Path, files: Sequence[str], earlier: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """What a batch without photos says about earlier ones. A sheet that comes alone may have any name."""
+    alone = all(suffix(file) == ".csv" for file in files)
+    found: dict[str, dict[str, Any]] = {}
+    for file in (file for file in files if earlier and (alone or is_sheet(file))):
+        for photo, fields in read_sheet(folder / file, earlier).items():
+            found.setdefault(photo, {}).update({key: value for key, value in fields.items() if value})
     return found
 
 

@@ -2,21 +2,22 @@
 
 import re
 import shutil
-import sqlite3
 from dataclasses import replace
 from pathlib import Path
 
-from dvc.exceptions import DvcException
-from dvc.repo import Repo
 from filelock import FileLock
 
 from pipeline.annotations import read_names, read_ranks, write_names, write_ranks
 from pipeline.captures.catalog import Catalog, batch_order, batches_in, read_catalog
-from pipeline.captures.identity import digests
-from pipeline.captures.scan import list_files
+from pipeline.captures.identity import Added, digests
+from pipeline.captures.scan import list_files, suffix
+from pipeline.dataset import current_split
 from pipeline.errors import UserError
+from pipeline.files import digest
+from pipeline.git import add_lines, git, is_in_git, stage_new_records
 from pipeline.intake.bring import bring
 from pipeline.intake.create import write_guidelines
+from pipeline.intake.effect import Effect, spoken_of
 from pipeline.intake.params_file import write_block
 from pipeline.intake.presets import Wishes
 from pipeline.intake.settle import settle_block
@@ -27,6 +28,7 @@ from pipeline.progress import log
 from pipeline.records import Capture
 from pipeline.splits import Rank, draw_ranks, find_groups, group_ranks
 from pipeline.study import Study, check_name, parse_study
+from pipeline.tracking import keep_changes_by_hand, track_when_free
 from pipeline.workspace import Workspace
 
 
@@ -50,52 +52,55 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, wis
     source = _raw_folder(workspace, name, existing)
     batches = batches_in(source)
     names, files = read_names(workspace.annotations(existing)) if existing else {}, _digests_in(staged, workspace)
-    twin = next((batch for batch in batches if _is_same(files, names.get(batch, {}), batches[batch], workspace)), None)
-    number = 1 + max((batch_order(batch)[0] for batch in batches), default=0)
-    batch = twin or f"{number:03d}-{_batch_name(origin)}"
+    earlier = read_catalog(batches, workspace.cache, names)
+    twin = next((batch for batch in batches if _is_same(files, names.get(batch), batches[batch], workspace)), None)
+    batch = twin or _batch_name(workspace, source, origin, files, list(batches))
     batches.setdefault(batch, staged)
-    try:
-        catalog = read_catalog(batches, workspace.cache, {own: names[own] for own in names if own != batch or twin})
-    except UserError as error:
-        raise UserError(str(error).replace(str(staged), str(origin))) from error
 
+    def catalog_with(added: Added) -> Catalog:
+        try:
+            return earlier if twin else read_catalog(batches, workspace.cache, names | {batch: added})
+        except UserError as error:
+            raise UserError(str(error).replace(str(staged), str(origin))) from error
+
+    added = Added(files, corrects=spoken_of(earlier, files))
+    catalog = catalog_with(added)
     params = workspace.params(keep_comments=True)
     key = next((key for key in params["studies"] if str(key) == name), name)
-    block, notes = settle_block(name, params["studies"].get(key), wishes, batch, batches[batch], catalog, origin)
+    as_brought = replace(catalog, captures=catalog.captures + catalog.repeats, repeats=[])
+    block, notes = settle_block(name, params["studies"].get(key), wishes, batch, batches[batch], as_brought, origin)
     study = parse_study(name, block)
     labels = collect_labels(study, batches, catalog, {}, workspace.cache)
-    ranks = _new_ranks(workspace, study, batch, catalog, labels)
+    if not twin:
+        effect = Effect.of(workspace, study, batches, batch, earlier, catalog, labels)
+        if not effect.is_any:
+            raise UserError(f"{origin} holds no photos, and no labels for those that {name} has.")
+        notes = [*effect.notes, *notes]
+        added = replace(added, corrects=effect.corrects)
+        if _leaves_no_test(workspace, study, batch, earlier, catalog):
+            added = replace(added, test_from_train=True)
+            catalog = catalog_with(added)
+            notes.append("Nothing was set apart as `test`, so that is drawn from the batch's `train`.")
+    ranks = _new_ranks(workspace, study, earlier, catalog, labels)
 
     # In this order, an `add` that is cut short is completed by running it again.
     write_guidelines(workspace, study)
     if ranks:
         write_ranks(workspace.annotations(study), batch, ranks)
     if not twin:
-        write_names(workspace.annotations(study), batch, files)
-    source.mkdir(parents=True, exist_ok=True)
+        write_names(workspace.annotations(study), batch, added)
+    add_lines(source / ".gitignore", "/*/")  # DVC's line for each batch would conflict with another clone's
     write_block(workspace, params, key, block)
     if not twin:
         staged.rename(source / batch)
-    _track(workspace, source / batch)
+    track_when_free(workspace, source / batch)
+    keep_changes_by_hand(workspace)
+    stage_new_records(workspace.root)
     log.info(
         f"These files are already in {name}, as batch {batch}." if twin else _summary(name, batch, catalog, labels)
     )
     for note in notes:
         log.info(note)
-
-
-def _track(workspace: Workspace, folder: Path) -> None:
-    # DVC writes these in place, and stops at one that a kill or a full disk left empty.
-    for file in (workspace.root / ".dvc" / "tmp" / "rwlock", Path(f"{folder}.dvc")):
-        if file.is_file() and not file.stat().st_size:
-            file.unlink()
-    try:
-        with Repo(str(workspace.root)) as repo:
-            # DVC's relinking deletes each file and puts it back. Without it, `dvc checkout` must be told of the folder.
-            repo.add(str(folder), relink=False)
-            repo.state.save_link(str(folder), repo.fs)
-    except (DvcException, sqlite3.Error) as error:
-        raise UserError(f"DVC could not track {folder} ({error}). Put that right, and run `add` again.") from error
 
 
 def _raw_folder(workspace: Workspace, name: str, existing: Study | None) -> Path:
@@ -111,9 +116,15 @@ def _raw_folder(workspace: Workspace, name: str, existing: Study | None) -> Path
     return source
 
 
-def _batch_name(origin: Path) -> str:
-    name = origin.resolve().name if origin.is_dir() else origin.stem
-    return re.sub(r"[^\w-]+", "-", name).strip("-")[:40] or "batch"
+def _batch_name(workspace: Workspace, source: Path, origin: Path, files: dict[str, str], earlier: list[str]) -> str:
+    """Where another clone or branch may give the same name to other photos, it ends in a mark of its own."""
+    number = 1 + max((batch_order(batch)[0] for batch in earlier), default=0)
+    title = re.sub(r"[^\w-]+", "-", origin.resolve().name if origin.is_dir() else origin.stem).strip("-")[:40]
+    name = f"{number:03d}-{title or 'batch'}"
+    is_shared = is_in_git(workspace.root) and (
+        git(workspace.root, "remote") or git(workspace.root, "rev-list", "-1", "--all", "--", f"{source / name}.dvc")
+    )
+    return f"{name}-{digest(ascii([earlier, files]))[:6]}" if is_shared else name
 
 
 def _digests_in(folder: Path, workspace: Workspace) -> dict[str, str]:
@@ -121,9 +132,11 @@ def _digests_in(folder: Path, workspace: Workspace) -> dict[str, str]:
     return dict(zip(files, digests([folder / file for file in files], workspace.cache), strict=True))
 
 
-def _is_same(new: dict[str, str], recorded: dict[str, str], old: Path, workspace: Workspace) -> bool:
+def _is_same(new: dict[str, str], added: Added | None, old: Path, workspace: Workspace) -> bool:
     """As the old batch is now or, if its photos were only renamed since, as it was added."""
-    present = list_files(old)
+    present, recorded = list_files(old), added.files if added else {}
+    if added and added.first_release and all(suffix(path) == ".csv" for path in new):  # it was never read
+        return False
     if len(present) - len(new) not in (0, 1):  # it may have been given a legend
         return False
     now = _digests_in(old, workspace)
@@ -132,10 +145,19 @@ def _is_same(new: dict[str, str], recorded: dict[str, str], old: Path, workspace
     return now == new or (new.items() <= recorded.items() and sorted(now.values()) == sorted(new.values()))
 
 
-def _new_ranks(workspace: Workspace, study: Study, batch: str, catalog: Catalog, labels: Labels) -> dict[str, Rank]:
-    recorded = read_ranks(workspace.annotations(study))
+def _leaves_no_test(workspace: Workspace, study: Study, batch: str, earlier: Catalog, catalog: Catalog) -> bool:
+    own = [capture for capture in catalog.captures if capture.batch == batch]
+    fair = {capture.pin for capture in own if capture.slices.get("kept") != "doubtful"}
+    if not study.split.test or fair & {"", "test"} or not fair - {"val"}:
+        return False
+    return "test" not in current_split(workspace, study, earlier).sides.values()
+
+
+def _new_ranks(
+    workspace: Workspace, study: Study, earlier: Catalog, catalog: Catalog, labels: Labels
+) -> dict[str, Rank]:
+    recorded = read_ranks(study.split, workspace.annotations(study))
     settled = dict(recorded)  # with those of photos that were put in by hand, which must not move either
-    earlier = replace(catalog, captures=[capture for capture in catalog.captures if capture.batch != batch])
     for group in find_groups(earlier, study.split.group_by):
         settled |= group_ranks(group, recorded, study.split.seed)
 
@@ -152,5 +174,7 @@ def _summary(name: str, batch: str, catalog: Catalog, labels: Labels) -> str:
     own = [capture for capture in catalog.captures if capture.batch == batch]
     labelled = sum(capture.path in labels.by_path for capture in own)
     content = f"{counted(len(own), 'capture')}, {labelled} labelled" if own else "labels for earlier captures"
+    if repeats := sum(capture.batch == batch for capture in catalog.repeats):
+        content += f"; {name} already had {counted(repeats, 'photo')} of it"
     broken = [f"Set aside {path}: {why}." for path, why in catalog.unreadable.items() if path.startswith(f"{batch}/")]
     return "\n".join([f"Added batch {batch} to {name}: {content}.", *broken])

@@ -11,6 +11,7 @@ from dvc.repo import Repo
 from pipeline.annotations import GUIDELINES
 from pipeline.errors import UserError
 from pipeline.files import write_whole
+from pipeline.git import add_lines, set_up_clone
 from pipeline.progress import log
 from pipeline.study import Study
 from pipeline.template import is_outdated, template
@@ -32,7 +33,8 @@ def create_workspace(folder: Path, samples: bool = False, remote: str | None = N
         subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=root, check=True)
     _set_up_dvc(root, remote)
     for name in ("gitignore", "gitattributes"):
-        _add_lines(root / f".{name}", template(name))
+        add_lines(root / f".{name}", template(name))
+    set_up_clone(root)
     _write_graph(workspace)
     if not workspace.params_file.exists():
         params = template("params.yaml")
@@ -72,9 +74,3 @@ def _write_graph(workspace: Workspace) -> None:
         write_whole(file.with_name("dvc.yaml.old"), file.read_bytes())
         log.info("Refreshed dvc.yaml. If the old one had stages of your own, copy them from dvc.yaml.old.")
     write_whole(file, template("dvc.yaml"))
-
-
-def _add_lines(file: Path, text: str) -> None:
-    present = file.read_bytes().splitlines() if file.exists() else []
-    lines = present + [line for line in text.encode().splitlines() if line not in present]
-    write_whole(file, b"\n".join(lines) + b"\n")

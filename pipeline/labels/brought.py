@@ -2,30 +2,29 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline.cache import Cache
 from pipeline.captures.catalog import Catalog, batch_order, photo_names
 from pipeline.captures.identity import digests
-from pipeline.captures.scan import list_files
+from pipeline.captures.scan import list_files, photos_and_masks
+from pipeline.captures.sheet import read_later_sheets
 from pipeline.files import digest
 from pipeline.labels.batch import Batch
 from pipeline.labels.fitting import fit_to_study
 from pipeline.labels.objects import label_digest
 from pipeline.labels.registry import read_batch
-from pipeline.records import Answer
+from pipeline.records import Answer, Capture
 from pipeline.study import Schema, Study
 
 
 def open_batch(name: str, folder: Path, catalog: Catalog, schema: Schema | None) -> Batch:
     """A batch without photos holds labels for those that came before it."""
     files = list_files(folder)
-    known = {capture.path: capture for capture in catalog.captures}
+    known = {capture.path: capture for capture in catalog.captures + catalog.repeats}
     captures = {photo: known.get(path) for photo, path in photo_names(name, files, catalog.renamed).items()}
-    if not captures:
-        named = known | {path: known[now] for path, now in catalog.renamed.items() if now in known}
-        captures = {path: c for path, c in named.items() if batch_order(c.batch) < batch_order(name)}
-    return Batch(folder, files, captures, schema)
+    return Batch(folder, files, captures or _earlier_captures(name, folder, files, catalog), schema)
 
 
 def answers_in(batch: Batch, study: Study, cache: Path) -> tuple[dict[str, list[Answer]], list[str]]:
@@ -39,8 +38,30 @@ def answers_in(batch: Batch, study: Study, cache: Path) -> tuple[dict[str, list[
     return {path: [Answer.from_json(answer) for answer in own] for path, own in found.items()}, faults
 
 
+def _earlier_captures(name: str, folder: Path, files: list[str], catalog: Catalog) -> dict[str, Capture | None]:
+    """By the paths that they had when the batch was added, and with no `label` but the one that its own sheet gives."""
+    by_id = {capture.id: capture for capture in reversed(catalog.captures)}
+    if name in catalog.corrects:
+        ids = catalog.corrects[name]
+    else:
+        ids = {
+            path: own for path, own in catalog.ids_by_name.items() if batch_order(by_id[own].batch) < batch_order(name)
+        }
+    said = read_later_sheets(folder, files, catalog.corrects.get(name, {}))
+    return {
+        path: replace(by_id[own], label=said.get(own, {}).get("label", "")) if own in by_id else None
+        for path, own in ids.items()
+    }
+
+
 def _read(batch: Batch, study: Study) -> bytes:
-    found = {path: [fit_to_study(a, study, batch.faults) for a in own] for path, (_, own) in read_batch(batch).items()}
+    # The folders of earlier photos have had their say.
+    unread = "" if photos_and_masks(batch.files)[0] else "folders"
+    found = {
+        path: [fit_to_study(a, study, batch.faults) for a in own]
+        for path, (kind, own) in read_batch(batch).items()
+        if kind != unread
+    }
     faults = [*batch.faults, *(fault for path, own in found.items() for fault in _clashes(path, own, study))]
     return json.dumps([{path: [answer.to_json() for answer in own] for path, own in found.items()}, faults]).encode()
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Self
 
 from pipeline import storage
-from pipeline.captures.catalog import Catalog, below
+from pipeline.captures.catalog import Catalog
 from pipeline.errors import raise_faults
 from pipeline.labels import rules
 from pipeline.labels.agreement import describe_agreement
-from pipeline.labels.brought import answers_in, open_batch
 from pipeline.labels.consensus import answer_issues, choose
+from pipeline.labels.corrections import standing_answers
 from pipeline.labels.fitting import fit_to_study
-from pipeline.records import Answer, Capture, Issue, Label
+from pipeline.records import Answer, Issue, Label
 from pipeline.study import Study
 
 
@@ -46,7 +46,7 @@ def collect_labels(
     by_id = defaultdict(list)
     for capture in catalog.captures:
         by_id[capture.id].append(capture)
-    answers, faults = _from_batches(study, batches, catalog, by_id, cache)
+    answers, disputes, faults = standing_answers(study, batches, catalog, cache)
     for capture_id in pulled.keys() & by_id.keys():
         own = [fit_to_study(answer, study, faults) for answer in pulled[capture_id]]
         for capture in by_id[capture_id]:
@@ -59,24 +59,9 @@ def collect_labels(
     issues = [issue for path in answered for issue in answer_issues(path, answers[path])]
     issues += rules.broken_rules(labels, study, cache)
     issues += _copy_issues(catalog, labels)
+    issues += [issue for capture_id, issue in disputes.items() if choose(pulled.get(capture_id, ())) is None]
     skipped = [path for path in answered if path not in labels]
     return Labels(labels, skipped, list(dict.fromkeys(issues)), describe_agreement(answers.values()))
-
-
-def _from_batches(
-    study: Study, batches: Mapping[str, Path], catalog: Catalog, by_id: Mapping[str, list[Capture]], cache: Path
-) -> tuple[dict[str, list[Answer]], list[str]]:
-    ids = {capture.path: capture.id for capture in catalog.captures}
-    answers: dict[str, list[Answer]] = {}
-    all_faults = []
-    for name, folder in batches.items():
-        found, faults = answers_in(open_batch(name, folder, catalog, study), study, cache)
-        for path, own in found.items():
-            for twin in by_id[ids[path]]:
-                if (twin.path == path or twin.path not in found) and (choose(own) or twin.path not in answers):
-                    answers[twin.path] = own
-        all_faults += [f"{study.source}/{below(name, fault)}" for fault in faults]
-    return answers, all_faults
 
 
 def _copy_issues(catalog: Catalog, labels: Mapping[str, Label]) -> Iterator[Issue]:

@@ -40,6 +40,7 @@ def test_a_sheet_as_excel_saves_it_reads_like_a_clean_one(tmp_path, saved):
         "pin": "test",
         "mm_per_px": 0.25,
         "group": "007",
+        "item": "",
         "label": "",
         "slices": {"light": "顺光"},
     }

@@ -1,0 +1,71 @@
+"""What a new batch does to the captures that a study already has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pipeline.annotations import read_all_pulled
+from pipeline.captures.catalog import Catalog
+from pipeline.captures.pins import NOT_TEST
+from pipeline.captures.scan import list_files, photos_and_masks
+from pipeline.captures.sheet import read_later_sheets
+from pipeline.dataset import current_split
+from pipeline.labels.brought import answers_in, open_batch
+from pipeline.labels.collect import Labels, collect_labels
+from pipeline.labels.consensus import choose
+from pipeline.names import counted
+from pipeline.study import Study
+from pipeline.workspace import Workspace
+
+
+def spoken_of(earlier: Catalog, files: Mapping[str, str]) -> dict[str, str]:
+    """Ids by path: of the captures that a batch holds again or, if it holds no photos, of all."""
+    held = {files[photo] for photo in photos_and_masks(list(files))[0]}
+    return {path: own for path, own in earlier.ids_by_name.items() if own in held or not held}
+
+
+@dataclass(frozen=True)
+class Effect:
+    corrects: dict[str, str]  # as in `Added`
+    notes: list[str]
+    is_any: bool
+
+    @classmethod
+    def of(
+        cls,
+        workspace: Workspace,
+        study: Study,
+        batches: Mapping[str, Path],
+        batch: str,
+        earlier: Catalog,
+        catalog: Catalog,
+        labels: Labels,
+    ) -> Self:
+        folder, corrects = batches[batch], catalog.corrects[batch]
+        files = list_files(folder)
+        has_photos = bool(photos_and_masks(files)[0])
+        if not corrects:
+            return cls({}, [], has_photos)
+        others = {name: own for name, own in batches.items() if name != batch}
+        before = collect_labels(study, others, earlier, {}, workspace.cache).by_path
+        changed = [c for c in earlier.captures if before.get(c.path) != labels.by_path.get(c.path)]
+        pulled = read_all_pulled(workspace.annotations(study))
+        outranked = [c for c in changed if c.id in pulled and choose(pulled[c.id].answers)]
+
+        rows = {} if has_photos else read_later_sheets(folder, files, corrects)
+        pins = {own: said.get("pin") for own, said in rows.items()}
+        pins |= {own.id: own.pin.replace(NOT_TEST, "train") for own in catalog.repeats if own.batch == batch}
+        sides = current_split(workspace, study, earlier).sides
+        unmoved = [c for c in earlier.captures if pins.get(c.id) and pins[c.id] != sides.get(c.path)]
+        told = {
+            "Labelled anew": [capture for capture in changed if capture not in outranked],
+            "Left with the label from Label Studio, which outranks a batch's": outranked,
+            "Left in the split that it was in, as a model may have learnt from it": unmoved,
+        }
+        notes = [f"{what}: {counted(len(own), 'capture')}, such as {own[0].path}." for what, own in told.items() if own]
+        if has_photos:  # a label that only came along must not undo another clone's correction
+            ids = {capture.id for capture in changed}
+            return cls({path: own for path, own in corrects.items() if own in ids}, notes, True)
+        answers, _ = answers_in(open_batch(batch, folder, catalog, study), study, workspace.cache)
+        return cls(corrects, notes, bool(rows or answers))
