@@ -2,6 +2,7 @@
 stages:
   # DVC follows no imports, so this notes a hash of each stage's code for that stage to depend on.
   # `train` and `package` follow the version of their recipe instead, which `check` puts among their params.
+  # It also notes each study's captures and annotations, so that a change during a run is seen by the next.
   code:
     cmd: packhouse stage code
     always_changed: true
@@ -37,6 +38,7 @@ stages:
       cmd: packhouse stage ingest ${key}
       deps:
         - build/.code/ingest
+        - build/.code/${key}.captures
         - build/${key}/params/ingest.json
         - ${item.source}
         - annotations/${key}/names
@@ -49,6 +51,8 @@ stages:
       cmd: packhouse stage labels ${key}
       deps:
         - build/.code/labels
+        - build/.code/${key}.captures
+        - build/.code/${key}.annotations
         - build/${key}/params/labels.json
         - build/${key}/captures.json
         - ${item.source}
@@ -62,6 +66,7 @@ stages:
       cmd: packhouse stage split ${key}
       deps:
         - build/.code/split
+        - build/.code/${key}.annotations
         - build/${key}/params/split.json
         - build/${key}/captures.json
         - annotations/${key}
@@ -125,6 +130,8 @@ stages:
       cmd: packhouse stage evaluate ${key}
       deps:
         - build/.code/evaluate
+        - build/.code/${key}.captures
+        - build/.code/${key}.annotations
         - build/${key}/params/evaluate.json
         - build/${key}/captures.json
         - build/${key}/labels.json

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pipeline import storage
 from pipeline.captures.scan import list_files
+from pipeline.captures.stamps import folder_digest
 from pipeline.errors import NotReadyError
 from pipeline.files import digest, file_digest
 from pipeline.names import counted
@@ -61,8 +62,17 @@ def score_text(score: dict[str, Any]) -> str:
 
 
 def inputs_digest(workspace: Workspace, study: Study) -> str:
-    """Changes with the study's params, captures and annotations. Captures count by name and size, to be quick."""
-    source, annotations = workspace.source(study), workspace.annotations(study)
-    captures = [f"{path} {(source / path).stat().st_size}" for path in list_files(source)]
-    decided = [f"{path} {file_digest(annotations / path)}" for path in list_files(annotations) if "/" in path]
-    return digest("\n".join([study.model_dump_json(), *captures, *decided]))
+    """Changes with the study's params, captures and annotations."""
+    captures = folder_digest(workspace.source(study), workspace.cache)
+    return digest(study.model_dump_json() + captures + annotations_digest(workspace.annotations(study)))
+
+
+def annotations_digest(folder: Path) -> str:
+    return digest("\n".join(f"{path} {file_digest(folder / path)}" for path in list_files(folder) if "/" in path))
+
+
+def is_current(workspace: Workspace, built: Dataset) -> bool:
+    """Whether the stages' work holds for the params, captures and annotations as they are now."""
+    file, params = workspace.build(built.study) / "params" / "evaluate.json", built.study.model_dump(mode="json")
+    dealt = storage.STAGE_PARAMS.read(file) if file.is_file() else params
+    return params.items() <= dealt.items() and built == built.current(workspace, built.study)

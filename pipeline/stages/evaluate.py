@@ -12,7 +12,7 @@ from pipeline.inference.stored import load_predictions
 from pipeline.progress import log
 from pipeline.report.page import write_page
 from pipeline.report.tables import write_tables
-from pipeline.summary import Summary, score_text
+from pipeline.summary import Summary, is_current, score_text
 from pipeline.workspace import Workspace
 
 
@@ -20,6 +20,8 @@ def run(workspace: Workspace, name: str) -> None:
     study = workspace.study(name)
     build, reports, dataset = workspace.build(study), workspace.reports(study), Dataset.built(workspace, study)
     summary = Summary.of(workspace, dataset)
+    if not is_current(workspace, dataset):  # something was added or changed while the stages ran
+        summary.inputs = ""
     predictions = load_predictions(build / "predictions.json")
     evaluation = Evaluation.of(workspace, dataset, predictions)
 
