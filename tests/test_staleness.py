@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from pipeline import tracking
 from pipeline.annotations import write_exclusion
 from pipeline.intake.create import create_workspace
 from pipeline.status import describe
@@ -47,18 +46,14 @@ def test_a_change_while_a_stage_runs_is_taken_in_by_the_next_run(workspace, tmp_
     assert len(rows(workspace.root / "build/s/split.csv")) == 5
 
 
-def test_add_waits_for_a_stage_that_is_reading_the_captures(workspace, tmp_path, monkeypatch):
-    from dvc.fs import localfs
-    from dvc.rwlock import rwlock
-
-    add(workspace, "s", write_classes(tmp_path / "a", range(4)))
-    lock = {"pid": os.getppid(), "cmd": "dvc repro"}
-    with rwlock(str(workspace.root / ".dvc/tmp"), localfs, "", [], [], False):
-        file = write(workspace.root / ".dvc/tmp/rwlock", {"read": {str(workspace.root / "data/raw/s"): [lock]}})
-    waits = []
-    monkeypatch.setattr(tracking.time, "sleep", lambda _: waits.append(write(file, {})))
+def test_add_waits_for_a_stage_that_is_reading_the_captures(workspace, tmp_path, said, monkeypatch):
+    source = workspace.source(add(workspace, "s", write_classes(tmp_path / "a", range(4))).study)
+    held = {"read": {str(source): [{"pid": os.getppid(), "cmd": "dvc repro"}]}}
+    lock = write(workspace.root / ".dvc/tmp/rwlock", held)
+    let_go = [lambda record: "Waiting" not in record.getMessage() or bool(write(lock, {}))]
+    monkeypatch.setattr(said.handler, "filters", let_go)
     add(workspace, "s", write_classes(tmp_path / "b", range(4, 6)))
-    assert waits and (workspace.root / "data/raw/s/002-b.dvc").is_file()
+    assert "Waiting for another DVC command" in said.text and (source / "002-b.dvc").is_file()
 
 
 @pytest.mark.parametrize("change", ["add", "params"])
@@ -78,7 +73,7 @@ def test_status_asks_for_a_run_after_a_change_during_training(trained, tmp_path,
 
 
 def test_an_edit_that_keeps_a_files_size_and_date_makes_a_summary_stale(workspace, tmp_path, monkeypatch):
-    monkeypatch.setattr("pipeline.captures.stamps.SETTLED_SECONDS", 0, raising=False)
+    monkeypatch.setattr("pipeline.captures.stamps.SETTLED_SECONDS", 0)
     write(write_trays(tmp_path / "in", range(3)) / "captures.csv", "path,group\n0.png,a\n")
     study = add(workspace, "s", tmp_path / "in").study
     sheet = workspace.source(study) / "001-in/captures.csv"

@@ -232,7 +232,7 @@ class Person:
 
 @pytest.mark.parametrize("sequence", range(SEQUENCES))
 def test_no_sequence_of_work_in_two_clones_loses_a_label_or_tests_on_what_was_learnt(clones, tmp_path, sequence):
-    rng, moved = random.Random(sequence), set()
+    rng, moved, folders = random.Random(sequence), set(), set()
     people = [Person(own, {seed: {0: CLASSES[seed % 3]} for seed in range(6)}) for own in clones]
     set_up_clone(clones[1].root)  # as the first command that is run there does
     actions = ["add", "add", "add again", "sheet", "move", "rename", "exclude", "pull", "commit", "merge"]
@@ -255,12 +255,16 @@ def test_no_sequence_of_work_in_two_clones_loses_a_label_or_tests_on_what_was_le
                 add(workspace, "s", folder)
             me.said |= {own: {0: CLASSES[own % 3]} for own in new}
         elif action == "add again" and seed not in me.pulled:
+            folders.add((seed, CLASSES[seed % 3]))  # a photo that comes as it came before corrects nothing
+            choice = next((own for own in CLASSES if own != now and (seed, own) not in folders), now)
+            folders.add((seed, choice))
             standing = {own: label for own, label in choices(dataset).items() if own not in me.pulled}
             held = {own: standing[own] for own in rng.sample(sorted(standing), 2)} | {seed: choice}
             write(folder / "notes.md", str(step))
             write_photos(folder / rng.choice(["", "test"]), held, held)
             add(workspace, "s", folder)
-            me.say(seed, choice, step)
+            if choice != now:
+                me.say(seed, choice, step)
         elif action == "sheet":
             add(workspace, "s", write(folder / "fixes.csv", f"path,label,step\n{capture.path},{choice},{step}\n"))
             me.say(seed, choice, step)
@@ -272,6 +276,7 @@ def test_no_sequence_of_work_in_two_clones_loses_a_label_or_tests_on_what_was_le
                 f"{batch}/{choice}/{name}" if action == "move" else f"{batch}/{old_class}/{seed}_{step}.png",
             )
             if action == "move":
+                folders.add((seed, choice))
                 me.say(seed, choice, step)
         elif action == "exclude":
             write_exclusion(workspace.annotations(dataset.study), capture.id, capture.path, str(step))

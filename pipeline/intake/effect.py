@@ -14,7 +14,9 @@ from pipeline.dataset import current_split
 from pipeline.labels.brought import answers_in, open_batch
 from pipeline.labels.collect import Labels, collect_labels
 from pipeline.labels.consensus import choose
+from pipeline.labels.corrections import class_folder
 from pipeline.names import counted
+from pipeline.records import Capture
 from pipeline.study import Study
 from pipeline.workspace import Workspace
 
@@ -50,8 +52,10 @@ class Effect:
         others = {name: own for name, own in batches.items() if name != batch}
         before = collect_labels(study, others, earlier, {}, workspace.cache).by_path
         changed = [c for c in earlier.captures if before.get(c.path) != labels.by_path.get(c.path)]
+        undone = _as_they_came(workspace, study, others, earlier, labels, changed) if has_photos else {}
+        changed = [capture for capture in changed if capture.id not in undone]
         pulled = read_all_pulled(workspace.annotations(study))
-        outranked = [c for c in changed if c.id in pulled and choose(pulled[c.id].answers)]
+        outranked = {c.id: c for c in changed if c.id in pulled and choose(pulled[c.id].answers)}
 
         rows = {} if has_photos else read_later_sheets(folder, files, corrects)
         pins = {own: said.get("pin") for own, said in rows.items()}
@@ -59,13 +63,43 @@ class Effect:
         sides = current_split(workspace, study, earlier).sides
         unmoved = [c for c in earlier.captures if pins.get(c.id) and pins[c.id] != sides.get(c.path)]
         told = {
-            "Labelled anew": [capture for capture in changed if capture not in outranked],
-            "Left with the label from Label Studio, which outranks a batch's": outranked,
+            "Labelled anew": [capture for capture in changed if capture.id not in outranked],
+            "Left with the correction that was made since it first came; a sheet can change that": list(
+                undone.values()
+            ),
+            "Left with the label from Label Studio, which outranks a batch's": list(outranked.values()),
             "Left in the split that it was in, as a model may have learnt from it": unmoved,
         }
         notes = [f"{what}: {counted(len(own), 'capture')}, such as {own[0].path}." for what, own in told.items() if own]
         if has_photos:  # a label that only came along must not undo another clone's correction
             ids = {capture.id for capture in changed}
             return cls({path: own for path, own in corrects.items() if own in ids}, notes, True)
+        if rows and not changed:
+            notes.append("No label changed. A sheet gives classes in a column named `label`.")
         answers, _ = answers_in(open_batch(batch, folder, catalog, study), study, workspace.cache)
         return cls(corrects, notes, bool(rows or answers))
+
+
+def _as_they_came(
+    workspace: Workspace,
+    study: Study,
+    batches: Mapping[str, Path],
+    earlier: Catalog,
+    labels: Labels,
+    changed: list[Capture],
+) -> dict[str, Capture]:
+    """By id, those that come again with their old label. The folder that they lay in never heard of the correction."""
+    with_photos = {capture.batch for capture in earlier.captures + earlier.repeats}
+    folders = {name: own for name, own in batches.items() if name in with_photos}
+    came = collect_labels(study, folders, earlier, {}, workspace.cache).by_path
+    left = {
+        (earlier.ids_by_name.get(now), choice)
+        for former, now in earlier.renamed.items()
+        if (choice := class_folder(former, study)) and choice != class_folder(now, study)
+    }
+    return {
+        capture.id: capture
+        for capture in changed
+        if (label := labels.by_path.get(capture.path))
+        and (label == came.get(capture.path) or (capture.id, label.choice) in left)
+    }

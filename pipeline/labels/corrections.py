@@ -41,7 +41,7 @@ def standing_answers(
         all_faults += [f"{study.source}/{below(name, fault)}" for fault in faults]
         knew = defaultdict(set)
         for path, capture_id in catalog.corrects.get(name, {}).items():
-            knew[capture_id].add(_class_folder(path, study))
+            knew[capture_id].add(class_folder(path, study))
         for path, own in found.items():
             capture, first = files[path], paths[files[path].id][0]
             if capture.id in knew:
@@ -65,10 +65,10 @@ def standing_answers(
 
 def _moves(catalog: Catalog, files: Mapping[str, Capture], study: Study) -> Iterator[tuple[Capture, str]]:
     for former, path in catalog.renamed.items():
-        if path in files and (choice := _class_folder(path, study)) and choice != _class_folder(former, study):
+        if path in files and (choice := class_folder(path, study)) and choice != class_folder(former, study):
             yield files[path], choice
 
 
-def _class_folder(path: str, study: Study) -> str | None:
+def class_folder(path: str, study: Study) -> str | None:
     folders = [] if study.has_masks else path.split("/")[-2:0:-1]
     return next(filter(None, map(study.class_named, folders)), None)

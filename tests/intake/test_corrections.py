@@ -64,6 +64,11 @@ def test_a_correction_that_cannot_be_applied_is_refused(workspace, graded, tmp_p
     assert current(workspace, "s") == graded
 
 
+def test_a_sheet_that_changes_no_label_says_so(workspace, graded, tmp_path, said):
+    assert add(workspace, "s", write(tmp_path / "a.csv", "path,class\n0.png,坏\n")).labels == graded.labels
+    assert "No label changed" in said.text
+
+
 def test_a_sheet_leaves_earlier_corrections_standing_and_follows_its_photo(workspace, graded, tmp_path):
     batch = workspace.root / "data/raw/s/001-in"
     (batch / "good/0.png").rename(batch / "good/first.png")
@@ -94,6 +99,14 @@ def test_a_corrected_folder_added_again_adds_only_what_is_new(workspace, graded,
     assert "already had 6 photos" in said.text
     run_stages(workspace, "s", "ingest", "labels", "split")
     assert after.built(workspace, after.study) == after
+
+
+def test_a_folder_that_has_grown_undoes_no_correction(workspace, graded, tmp_path, said):
+    add(workspace, "s", write(tmp_path / "a.csv", "path,label\n0.png,坏\n"))
+    shutil.move(workspace.root / "data/raw/s/001-in/good/2.png", workspace.root / "data/raw/s/001-in/坏")
+    after = add(workspace, "s", write_classes(tmp_path / "in", [7]))
+    assert choices(after) == choices(graded) | {"0.png": "坏", "2.png": "坏", "7.png": "坏"} and not after.labels.issues
+    assert "a sheet can change that: 2 captures" in said.text
 
 
 def test_photos_added_again_with_their_outlines_are_labelled_and_counted_once(tmp_path):
