@@ -4,9 +4,13 @@ import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.errors import UserError
 from pipeline.files import read_text, write_whole
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 DELIMITERS = ",;\t|"
@@ -20,6 +24,10 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     content = text.getvalue()
     # Excel reads UTF-8 only after a byte-order mark; plain ASCII is kinder to scripts without one.
     write_whole(path, content.encode("ascii" if content.isascii() else "utf-8-sig", "backslashreplace"))
+
+
+def write_frame(path: Path, table: DataFrame) -> None:
+    write_table(path, list(table), table.astype(object).where(table.notna(), None).to_dict("records"))
 
 
 def read_table(path: Path, key: str) -> list[tuple[int, dict[str, str]]]:

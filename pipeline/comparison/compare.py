@@ -97,8 +97,7 @@ def _plan(datasets: list[Dataset], budget: Budget, work: Path) -> tuple[dict[str
 def _write(dataset: Dataset, budget: Budget, entries: list[Entry], not_run: dict[str, str], out: Path) -> None:
     study = dataset.study
     captures = [capture for capture, _ in dataset.labelled(*SPLITS)]
-    slices = slice_captures(captures, {}, study)
-    slices = {path: {c: v for c, v in own.items() if c != "sharpness"} for path, own in slices.items()}
+    slices = slice_captures(captures, {}, study).drop(columns="sharpness")
     parts = [
         f"# {plain_text(study.name)} and the {study.paper or USUAL_PAPER[study.task]} paper's line-up\n",
         _about(dataset, budget) + "\n",

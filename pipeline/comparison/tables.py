@@ -1,20 +1,21 @@
 """The comparison as tables, in Markdown and CSV. The first entry is our default, which the others are paired with."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from pipeline.comparison.entries import Entry
 from pipeline.evaluation.difference import difference
-from pipeline.evaluation.scores import Score
-from pipeline.evaluation.slices import Slices, by_slice
-from pipeline.tables import write_table
+from pipeline.evaluation.scores import Score, score_table
+from pipeline.evaluation.slices import by_slice
+from pipeline.tables import write_frame
 
 type Row = dict[str, Any]
-type SliceScores = dict[tuple[str, str], list[Score]]
 SHOWN = (  # those of them that a task has, in this order
     *("object_f1", "touching_found", "area_error_median", "part_area_error_median"),
     *("accuracy", "called_defect", "called_good"),
@@ -22,11 +23,13 @@ SHOWN = (  # those of them that a task has, in this order
 )
 
 
-def write_tables(entries: Sequence[Entry], slices: Slices, out: Path) -> str:
+def write_tables(entries: Sequence[Entry], slices: pd.DataFrame, out: Path) -> str:
     """Writes the CSV files, and returns the Markdown."""
-    summaries = [_summary(entry, entries[0]) for entry in entries]
-    sliced = [{pair: e.score(members) for pair, members in by_slice(e.test, slices).items()} for e in entries]
-    scores = [row for entry, own in zip(entries, sliced, strict=True) for row in _score_rows(entry, own)]
+    summaries, headline = [_summary(entry, entries[0]) for entry in entries], entries[0].scoring.headline
+    tables = {
+        e.title: score_table(e.scores, {k: e.score(v) for k, v in by_slice(e.test, slices).items()}) for e in entries
+    }
+    scores = pd.concat(tables, names=["method"]).reset_index("method").reset_index(drop=True)
     curves = [
         {"method": entry.title, "run": run, **check}
         for entry in entries
@@ -34,18 +37,33 @@ def write_tables(entries: Sequence[Entry], slices: Slices, out: Path) -> str:
         for check in outcome.history
     ]
     for name, rows in (("methods", summaries), ("scores", scores), ("curves", curves)):
-        write_table(out / f"{name}.csv", list(dict.fromkeys(column for row in rows for column in row)), rows)
+        write_frame(out / f"{name}.csv", pd.DataFrame(rows))
 
-    headline = _words(entries[0].scoring.headline)
+    test = scores[scores["split"] == "test"]
+    test = test.assign(text=list(map(_figure, test["value"], test["low"], test["high"], strict=True)))
+    is_whole, is_headline = test["column"] == "", test["metric"] == headline
+    is_plain = test["of_class"] == ""
+    others = test[is_whole & ~is_headline & (is_plain | test["metric"].str.startswith("called"))]
+    others = pd.concat(others[others["metric"] == metric] for metric in SHOWN)
     sections = {
-        f"On test: {headline}, and what it costs": [_summary_text(row) for row in summaries],
-        "On test: the other figures": [{"method": entry.title, **_shown(entry)} for entry in entries],
+        f"On test: {_words(headline)}, and what it costs": [_summary_text(row) for row in summaries],
+        "On test: the other figures": _by_method(
+            others, (others["of_class"] + " " + others["metric"].map(_words)).str.strip()
+        ),
     }
-    for column in dict.fromkeys(column for column, _ in sliced[0]):
-        if sum(own == column for own, _ in sliced[0]) > 1:
-            rows = [_slice_text(entry, own, column) for entry, own in zip(entries, sliced, strict=True)]
-            sections[f"On test: {headline} by {plain_text(column)}"] = rows
+    for column, own in test[~is_whole & is_headline & is_plain].groupby("column"):
+        if own["slice"].nunique() > 1:
+            gaps = own.groupby("method")["value"].agg(np.ptp)
+            rows = [
+                row | {"gap": _figure(gaps[row["method"]])} for row in _by_method(own, f"{column}: " + own["slice"])
+            ]
+            sections[f"On test: {_words(headline)} by {plain_text(column)}"] = rows
     return "\n".join(f"## {title}\n\n{markdown(rows)}" for title, rows in sections.items())
+
+
+def _by_method(scores: pd.DataFrame, titles: pd.Series) -> list[Row]:
+    wide = scores.pivot_table("text", "method", titles.rename("title"), aggfunc="first", fill_value="", sort=False)
+    return list(wide.reset_index().to_dict("records"))
 
 
 def markdown(rows: Sequence[Mapping[str, object]]) -> str:
@@ -97,36 +115,12 @@ def _summary_text(row: Row) -> Row:
     }
 
 
-def _shown(entry: Entry) -> Row:
-    return {
-        f"{own.of_class} {_words(metric)}".strip(): _figure(own.value, own.low, own.high)
-        for metric in SHOWN
-        for own in entry.scores["test"]
-        if own.metric == metric != entry.scoring.headline and (not own.of_class or metric.startswith("called"))
-    }
-
-
-def _slice_text(entry: Entry, sliced: SliceScores, column: str) -> Row:
-    found = {value: _headline(entry, scores) for (own, value), scores in sliced.items() if own == column}
-    values = [own.value for own in found.values() if own]
-    cells = {f"{column}: {value}": _figure(own.value, own.low, own.high) for value, own in found.items() if own}
-    return {"method": entry.title, **cells, "gap": _figure(max(values) - min(values) if values else None)}
-
-
-def _score_rows(entry: Entry, sliced: SliceScores) -> Iterator[Row]:
-    whole = {(side, "", ""): scores for side, scores in entry.scores.items()}
-    for (side, column, value), scores in (whole | {("test", *pair): own for pair, own in sliced.items()}).items():
-        yield from (
-            {"method": entry.title, "split": side, "column": column, "slice": value, **asdict(s)} for s in scores
-        )
-
-
 def _headline(entry: Entry, scores: Sequence[Score]) -> Score | None:
     return next((own for own in scores if own.metric == entry.scoring.headline and not own.of_class), None)
 
 
 def _figure(value: float | None, low: float | None = None, high: float | None = None, form: str = ".3f") -> str:
-    return "" if value is None else f"{value:{form}}" + ("" if low is None else f" ({low:{form}} to {high:{form}})")
+    return "" if value is None else f"{value:{form}}" + ("" if pd.isna(low) else f" ({low:{form}} to {high:{form}})")
 
 
 def _words(metric: str) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import pandas as pd
+
 from pipeline import storage
 from pipeline.annotations import Pulled, read_all_pulled
 from pipeline.dataset import Dataset
@@ -12,7 +14,7 @@ from pipeline.evaluation import suspects
 from pipeline.evaluation.judgement import Judgement
 from pipeline.evaluation.line import Verdicts, add_plant_errors, count_verdicts
 from pipeline.evaluation.scores import Resamples, Score, score
-from pipeline.evaluation.slices import Slices, WeakSlice, by_slice, slice_captures, weakest
+from pipeline.evaluation.slices import WeakSlice, by_slice, slice_captures, weakest
 from pipeline.evaluation.tasks import Scoring, scoring_for
 from pipeline.inference.card import TRAINED, Card
 from pipeline.parallel import parallel_map
@@ -67,7 +69,7 @@ class Evaluation:
         return count_verdicts(self.dataset.labelled("test"), self.predictions, self.dataset.split.groups, study.line)
 
     @cached_property
-    def slices(self) -> Slices:
+    def slices(self) -> pd.DataFrame:
         return slice_captures(self.dataset.catalog.captures, self.dataset.labels.by_path, self.dataset.study)
 
     @cached_property

@@ -20,7 +20,8 @@ from pipeline.workspace import Workspace
 def findings(evaluation: Evaluation) -> dict[str, Any]:
     issues = {issue.path: issue for issue in evaluation.label_issues}
     by_path: dict[str, dict[str, Any]] = {}
-    for path, slices in evaluation.slices.items():
+    for path, row in evaluation.slices.to_dict("index").items():
+        slices = {column: value for column, value in row.items() if isinstance(value, str)}
         found: dict[str, Any] = {"slices": slices, "poor": evaluation.poor.get(path)}
         if path in issues:
             found |= {"issue_score": issues[path].score, "issue": issues[path].reason}

@@ -5,15 +5,15 @@ so each draw also holds one unseen group: all wrong for the lower limit, and all
 For independent answers that are right or wrong, this is Clopper and Pearson's exact interval.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.special import betaincinv
 
-from pipeline.evaluation.judgement import Judgement, Key
+from pipeline.evaluation.judgement import Judgement
 from pipeline.evaluation.tasks import Figure, Scoring, Total, ratio
 
 RESAMPLES = 1000
@@ -46,11 +46,9 @@ class Resamples:
 
     @cached_property
     def by_group(self) -> Total:
-        counts: dict[Key, np.ndarray] = defaultdict(lambda: np.zeros(self.groups))
-        for group, judgement in zip(self._group, self.judgements, strict=True):
-            for key, count in judgement.counts.items():
-                counts[key][group] += count
-        return lambda *key: counts[key]
+        counts = pd.DataFrame([dict(judgement.counts) for judgement in self.judgements], dtype=float)
+        sums = {key: own.to_numpy() for key, own in counts.groupby(self._group).sum().items()}
+        return lambda *key: sums.get(key, np.zeros(self.groups))
 
     def total(self, weights: np.ndarray | None = None) -> Total:
         """`weights`, (draws, groups), says how much each group counts, if not as in the resamples."""
@@ -124,3 +122,14 @@ def _quantiles(ordered: np.ndarray, weights: np.ndarray, unseen_share: float) ->
     shares = (np.array([0.5, 0.95]) - [[unseen_share], [0]]) / (1 - unseen_share)
     found = ordered[np.searchsorted(running, running[-1] * shares.clip(0, 1))]
     return np.where(shares <= 0, 0, np.where(shares > 1, np.inf, found))
+
+
+def score_table(
+    scores: Mapping[str, Sequence[Score]], by_slice: Mapping[tuple[str, str], Sequence[Score]]
+) -> pd.DataFrame:
+    """From the scores of each side, and those of each slice of `test`."""
+    sets = {(side, "", ""): own for side, own in scores.items()} | {
+        ("test", *pair): own for pair, own in by_slice.items()
+    }
+    rows = [(*key, *astuple(score)) for key, own in sets.items() for score in own]
+    return pd.DataFrame(rows, columns=["split", "column", "slice", *(field.name for field in fields(Score))])

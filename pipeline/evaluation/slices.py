@@ -1,10 +1,10 @@
 """Ways to cut the captures, and the cuts on which the model is really weaker."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtr
 
 from pipeline.evaluation.judgement import Judgement
@@ -14,7 +14,6 @@ from pipeline.labels.objects import objects_of
 from pipeline.records import Capture, Label
 from pipeline.study import Schema
 
-type Slices = dict[str, dict[str, str]]  # path: column: value
 THIRDS = {
     "brightness": ("dark", "middling", "bright"),
     "sharpness": ("soft", "middling", "sharp"),
@@ -35,37 +34,37 @@ class WeakSlice:
     captures: int
 
 
-def slice_captures(captures: Sequence[Capture], labels: Mapping[str, Label], schema: Schema) -> Slices:
-    """The batch, the user's columns, and thirds of what we measure."""
-    stated: dict[str, dict[str, str]] = defaultdict(dict)
-    measured: dict[str, dict[str, float]] = defaultdict(dict)
-    for capture in captures:
-        for column, value in {"batch": capture.batch, **capture.slices}.items():
-            if value:
-                stated[column][capture.path] = value
-        for column, number in _measures(capture, labels.get(capture.path), schema).items():
-            measured[column][capture.path] = number
-    columns = {column: _thirds(numbers, THIRDS[column]) for column, numbers in measured.items()}
-    for column, values in stated.items():
-        columns[column] = values if column == "batch" or len(set(values.values())) <= MOST_VALUES else _numeric(values)
-    return {c.path: {column: own[c.path] for column, own in columns.items() if c.path in own} for c in captures}
+def slice_captures(captures: Sequence[Capture], labels: Mapping[str, Label], schema: Schema) -> pd.DataFrame:
+    """A row a path: thirds of what we measure, the batch, and the user's columns."""
+    paths = [capture.path for capture in captures]
+    measured = pd.DataFrame([_measures(c, labels.get(c.path), schema) for c in captures], paths)
+    stated = pd.DataFrame([{"batch": c.batch or None, **c.slices} for c in captures], paths)
+    for column in stated.columns[stated.nunique() > MOST_VALUES].drop("batch", errors="ignore"):
+        numbers = pd.to_numeric(stated[column].str.replace(",", "."), errors="coerce")
+        stated[column] = (
+            _thirds(numbers, ("low", "middling", "high")) if numbers.count() == stated[column].count() else None
+        )
+    thirds = {column: _thirds(numbers, THIRDS[column]) for column, numbers in measured.items()}
+    return pd.DataFrame(thirds | dict(stated.items()), paths).dropna(axis=1, how="all")
 
 
-def by_slice(judgements: Sequence[Judgement], slices: Slices) -> dict[tuple[str, str], list[Judgement]]:
-    members = defaultdict(list)
-    for judgement in judgements:
-        for pair in slices[judgement.capture.path].items():
-            members[pair].append(judgement)
-    return dict(sorted(members.items()))
+def by_slice(judgements: Sequence[Judgement], slices: pd.DataFrame) -> dict[tuple[str, str], list[Judgement]]:
+    own = slices.loc[[judgement.capture.path for judgement in judgements]]
+    return {
+        (column, value): [judgements[row] for row in rows]
+        for column in sorted(own)
+        for value, rows in own.groupby(column).indices.items()
+    }
 
 
 def weakest(
-    judgements: Sequence[Judgement], slices: Slices, groups: Mapping[str, str], scoring: Scoring
+    judgements: Sequence[Judgement], slices: pd.DataFrame, groups: Mapping[str, str], scoring: Scoring
 ) -> list[WeakSlice]:
     """Slices that score below the rest by more than chance would give, allowing for how many were tried."""
     tried = []
     for (column, value), inside in by_slice(judgements, slices).items():
-        outside = [j for j in judgements if slices[j.capture.path].get(column) != value]
+        paths = {judgement.capture.path for judgement in inside}
+        outside = [judgement for judgement in judgements if judgement.capture.path not in paths]
         sizes = [len({groups[j.capture.path] for j in side}) for side in (inside, outside)]
         if min(sizes) >= LEAST_GROUPS:
             own, rest = (Resamples(side, groups, seed).headline(scoring) for seed, side in enumerate((inside, outside)))
@@ -84,15 +83,6 @@ def _measures(capture: Capture, label: Label | None, schema: Schema) -> dict[str
     return measures
 
 
-def _thirds(numbers: Mapping[str, float], names: Sequence[str]) -> dict[str, str]:
-    low, high = np.quantile(list(numbers.values()), [1 / 3, 2 / 3])
-    return {path: names[0 if number < low else 2 if number > high else 1] for path, number in numbers.items()}
-
-
-def _numeric(values: Mapping[str, str]) -> dict[str, str]:
-    try:
-        return _thirds(
-            {path: float(text.replace(",", ".")) for path, text in values.items()}, ("low", "middling", "high")
-        )
-    except ValueError:
-        return {}
+def _thirds(numbers: pd.Series, names: Sequence[str]) -> pd.Series:
+    low, high = numbers.quantile([1 / 3, 2 / 3])
+    return ((numbers >= low).astype(int) + (numbers > high)).map(dict(enumerate(names))).where(numbers.notna())

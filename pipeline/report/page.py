@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from pipeline.evaluation.evaluate import Evaluation
@@ -48,7 +49,7 @@ def write_page(evaluation: Evaluation, file: Path, about: dict[str, Any]) -> Non
         balance=_balance(evaluation),
         copies=_copy_count(evaluation),
         scores={side: {(s.metric, s.of_class): s for s in own} for side, own in evaluation.scores.items()},
-        charts=_charts(evaluation.trained.get("history", [])),
+        charts=_charts(history) if (history := evaluation.trained.get("history")) else [],
         galleries=_galleries(evaluation),
         suspects=_suspects(evaluation),
     )
@@ -76,20 +77,13 @@ def _copy_count(evaluation: Evaluation) -> int:
 
 
 def _charts(history: Sequence[dict[str, float]]) -> list[dict[str, Any]]:
-    charts = []
-    names = [name for name in (history[-1] if history else ()) if name != "step"]
-    for shown in ([n for n in names if n.endswith("loss")], [n for n in names if not n.endswith("loss")]):
-        if values := [row[name] for row in history for name in shown if name in row]:
-            low, high, last = min(values), max(max(values), min(values) + 0.01), history[-1]["step"]
-            lines = {
-                name: " ".join(
-                    f"{CHART_WIDTH * row['step'] / last:.1f},{CHART_HEIGHT * (high - row[name]) / (high - low):.1f}"
-                    for row in history
-                    if name in row
-                )
-                for name in shown
-            }
-            charts.append({"lines": lines, "low": low, "high": high, "last": last})
+    table, charts = pd.DataFrame(history).set_index("step"), []
+    for shown in (table.filter(like="loss"), table.drop(columns=table.filter(like="loss"))):
+        low, last = shown.min(axis=None), table.index[-1]
+        high = max(shown.max(axis=None), low + 0.01)
+        points = (CHART_HEIGHT * (high - shown) / (high - low)).set_index(CHART_WIDTH * shown.index / last)
+        lines = {name: " ".join(f"{x:.1f},{y:.1f}" for x, y in own.dropna().items()) for name, own in points.items()}
+        charts.append({"lines": lines, "low": low, "high": high, "last": last})
     return charts
 
 

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.evaluation.evaluate import Evaluation
-from pipeline.evaluation.scores import Score
+from pipeline.evaluation.scores import Score, score_table
 from pipeline.files import write_whole
-from pipeline.tables import write_table
+from pipeline.tables import write_frame, write_table
 
-SCORE_COLUMNS = ["split", "column", "slice", "metric", "class", "value", "low", "high", "captures", "groups"]
 ROWS_A_CLASS = 200  # DVC's confusion plot counts rows, so each true class gets this many, in proportion
 
 
@@ -20,7 +19,8 @@ def write_tables(evaluation: Evaluation, folder: Path, about: dict[str, Any]) ->
     if evaluation.verdicts is not None:
         metrics["verdicts"] = asdict(evaluation.verdicts)
     write_whole(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False) + "\n")
-    write_table(folder / "scores.csv", SCORE_COLUMNS, _score_rows(evaluation))
+    scores = score_table(evaluation.scores, evaluation.slice_scores)
+    write_frame(folder / "scores.csv", scores.rename(columns={"of_class": "class"}))
     write_table(
         folder / "failures.csv", ["path", "split", "kind", "detail", "x", "y", "width", "height"], _failures(evaluation)
     )
@@ -46,14 +46,6 @@ def _metrics(evaluation: Evaluation, scores: Sequence[Score]) -> dict[str, float
 
 def _is_detail(metric: str) -> bool:
     return metric.startswith("touching_") and metric != "touching_found"
-
-
-def _score_rows(evaluation: Evaluation) -> Iterator[dict[str, object]]:
-    sets = [((side, "", ""), scores) for side, scores in evaluation.scores.items()]
-    sets += [(("test", *pair), scores) for pair, scores in evaluation.slice_scores.items()]
-    for (side, column, value), scores in sets:
-        for score in scores:
-            yield {**asdict(score), "class": score.of_class, "split": side, "column": column, "slice": value}
 
 
 def _failures(evaluation: Evaluation) -> Iterator[dict[str, object]]:

@@ -1,24 +1,19 @@
-from pipeline.files import write_whole
 from pipeline.inference.card import check_ready
 from pipeline.progress import log
 from pipeline.stages.readiness import reason_kept_in
+from pipeline.training.curves import Curves
 from pipeline.training_set import TrainingSet
 from pipeline.workspace import Workspace
 
 
 def run(workspace: Workspace, name: str) -> None:
     study = workspace.study(name)
-    build, folder = workspace.build(study), workspace.reports(study) / "training"
-    # `dvc plots` wants a curve even where there is nothing to train.
-    write_whole(folder / "plots" / "metrics" / "train_loss.tsv", "step\ttrain_loss\n0\t\n")
+    build, curves = workspace.build(study), Curves(workspace.reports(study) / "training")
     with reason_kept_in(build / "trained"):
         check_ready(build / "augmented")
         from pipeline.training import processes
-        from pipeline.training.curves import Curves
         from pipeline.training.run import train
 
         log.disabled = processes.rank() > 0  # under torchrun, the first process speaks for all
         data, scratch = TrainingSet.load(build / "augmented"), workspace.private / "training" / name
-        train(
-            data, study.train, build / "trained", scratch, (lambda *_: None) if log.disabled else Curves(folder).report
-        )
+        train(data, study.train, build / "trained", scratch, (lambda *_: None) if log.disabled else curves.report)

@@ -18,6 +18,7 @@ from pipeline.training_set import Example, TrainingSet
 BATCH = 16
 SMOOTHING = 0.1
 PROBE_PENALTY = 100  # scikit-learn's alpha
+MOST_SHIFT, MOST_SCALE, MOST_GAIN, MOST_TINT = 0.05, 1.13, 1.16, 1.04
 FOLDS = 5
 MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
 
@@ -74,10 +75,9 @@ class Classification(Recipe):
     def _jittered(self, example: Example, rng: np.random.Generator) -> np.ndarray:
         """Gently: a crop that loses the defect teaches a lie."""
         image = squared(self.data.image(example), self.params.roi)
-        centre = len(image) * (0.5 + rng.uniform(-0.05, 0.05, 2))
-        return crops.relit(
-            crops.warp_image(image, crops.placement(rng, centre, len(image), 0.12), len(image)), rng, 0.6
-        )
+        moved = crops.around(image, len(image) * (0.5 + rng.uniform(-MOST_SHIFT, MOST_SHIFT, 2)), len(image))
+        placed = crops.apply(crops.placement(len(image), MOST_SCALE), rng, image=moved)
+        return crops.apply(crops.lighting(MOST_GAIN, MOST_TINT), rng, **placed)["image"]
 
     def _class_ids(self, examples: list[Example]) -> np.ndarray:
         return np.array([self.data.schema.classes.index(str(example.choice)) for example in examples], np.int64)

@@ -1,52 +1,57 @@
 """What changes from step to step: where a crop is taken, how it is turned and lit, and what touches what."""
 
+import random
+from functools import cache
+
+import albumentations as A
 import cv2
 import numpy as np
 
 from pipeline.records import IGNORED
 
-SCALE_JITTER = 0.45  # in natural logarithms
-LIGHT_JITTER = 0.25
-COLOUR_JITTER = 0.06
-CRISPNESS = (-1.0, 1.5)
-PLAIN_SHARE = 0.4
+PLAIN_SHARE = 0.4  # of crops are not resampled, and stay as sharp as a photo
 MOST_DEGREES = 45  # the quarter turns are the offline augmentation's to give
 
-
-def placement(rng: np.random.Generator, centre: np.ndarray, side: int, scale_jitter: float) -> np.ndarray:
-    """A 2x3 map from an image to a crop around `centre`. Some crops are not resampled, and stay as sharp as a photo."""
-    matrix: np.ndarray = np.eye(2)
-    if rng.random() > PLAIN_SHARE:
-        scale = np.exp(rng.uniform(-scale_jitter, scale_jitter))
-        matrix = cv2.getRotationMatrix2D((0, 0), rng.uniform(-MOST_DEGREES, MOST_DEGREES), scale)[:, :2]
-    matrix = matrix * [rng.choice([-1, 1]), 1]
-    return np.column_stack([matrix, np.round((side - 1) / 2 - matrix @ centre)])
-
-
-def warp_image(image: np.ndarray, matrix: np.ndarray, side: int) -> np.ndarray:
-    return cv2.warpAffine(image, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
+# Softer or crisper, as a smaller or larger capture is at the working size: an edge must not move with that. Or out of
+# focus and over-exposed, which wipes out the seam between two objects and leaves only their shape.
+FOCUS = A.OneOf(
+    [
+        A.GaussianBlur(sigma_limit=(0.3, 0.8), blur_limit=(5, 5), p=0.3),
+        A.Sharpen(alpha=(0, 0.15), lightness=(1, 1), p=0.5),  # its "gaussian" method wraps round in uint8
+        A.Sequential([A.MultiplicativeNoise((1, 1.6), p=1), A.GaussianBlur(sigma_limit=(0.3, 1.3), p=1)], p=0.2),
+    ],
+    p=1,
+)
 
 
-def warp_target(target: np.ndarray, matrix: np.ndarray, side: int) -> np.ndarray:
-    return cv2.warpAffine(target, matrix, (side, side), flags=cv2.INTER_NEAREST, borderValue=(IGNORED, 0))
+@cache
+def placement(side: int, most_scale: float) -> A.Compose:
+    scale, turn = (1 / most_scale, most_scale), (-MOST_DEGREES, MOST_DEGREES)
+    options = {"keep_ratio": True, "balanced_scale": True, "border_mode": cv2.BORDER_REPLICATE}
+    affine = A.Affine(scale, rotate=turn, p=1 - PLAIN_SHARE, **options)
+    return A.Compose([A.HorizontalFlip(), affine, A.CenterCrop(side, side)])
 
 
-def relit(image: np.ndarray, rng: np.random.Generator, strength: float = 1.0) -> np.ndarray:
-    gain, gamma = np.exp(strength * rng.uniform(-LIGHT_JITTER, LIGHT_JITTER, 2))
-    tint = np.exp(strength * rng.uniform(-COLOUR_JITTER, COLOUR_JITTER, 3))
-    curve = 255 * np.linspace(0, 1, 256)[:, None, None] ** gamma * gain * tint
-    return cv2.LUT(image, curve.clip(0, 255).round().astype(np.uint8))
+@cache
+def lighting(most_gain: float, most_tint: float, refocus: bool = False) -> A.Compose:
+    gamma = A.RandomGamma((100 / most_gain, 100 * most_gain), p=1)
+    gain = A.MultiplicativeNoise((1 / most_gain, most_gain), p=1)
+    tint = A.MultiplicativeNoise((1 / most_tint, most_tint), per_channel=True, p=1)
+    return A.Compose([FOCUS] * refocus + [gamma, gain, tint])
 
 
-def refocused(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Softer or crisper, as a smaller or larger capture is at the working size. An edge must not move with that."""
-    amount = rng.uniform(*CRISPNESS)
-    return cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (5, 5), 0.8), -amount, 0)
+def apply(transform: A.Compose, rng: np.random.Generator, **layers: np.ndarray) -> dict[str, np.ndarray]:
+    transform.set_random_state(rng, random.Random(int(rng.integers(1 << 62))))
+    return dict(transform(**layers))
 
 
-def spoilt(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Out of focus and over-exposed, which wipes out the seam between two objects and leaves only their shape."""
-    return cv2.GaussianBlur(cv2.convertScaleAbs(image, alpha=rng.uniform(1, 1.6)), (0, 0), rng.uniform(0.3, 1.3))
+def around(layer: np.ndarray, centre: np.ndarray, side: int, fill: tuple[int, ...] | None = None) -> np.ndarray:
+    """The square about x, y. Beyond the layer's edge it holds `fill`, or else that edge repeated."""
+    (left, top), (height, width) = np.round(centre - side / 2).astype(int), layer.shape[:2]
+    above, below, before, after = np.maximum([-top, top + side - height, -left, left + side - width], 0).tolist()
+    inside = layer[max(0, top) : top + side, max(0, left) : left + side]
+    border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
+    return cv2.copyMakeBorder(inside, above, below, before, after, border, value=fill or 0)
 
 
 def slide_in(
@@ -70,5 +75,5 @@ def slide_in(
     moved = cv2.warpAffine(donor_target, shift, (side, side), flags=cv2.INTER_NEAREST)
     visible = (moved[..., 0] > 0) & (target[..., 0] == 0)
     weight = cv2.GaussianBlur(visible.astype(np.float32), (3, 3), 0.5)
-    image[:] = cv2.blendLinear(warp_image(donor, shift, side), image, weight, 1 - weight)
+    image[:] = cv2.blendLinear(cv2.warpAffine(donor, shift, (side, side)), image, weight, 1 - weight)
     target[visible] = moved[visible]

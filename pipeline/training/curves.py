@@ -1,18 +1,17 @@
-"""Training curves, through DVCLive."""
+"""Training curves, as the tables that `dvc plots` reads."""
 
+from collections import defaultdict
 from pathlib import Path
 
-from dvclive import Live
+from pipeline.files import write_whole
 
 
-class Curves(Live):
+class Curves:
     def __init__(self, folder: Path) -> None:
-        super().__init__(str(folder), save_dvc_exp=False, dvcyaml=None)
+        self._folder, self._rows = folder / "plots" / "metrics", defaultdict[str, str](str)
+        write_whole(self._folder / "train_loss.tsv", "step\ttrain_loss\n0\t\n")  # DVC wants one, trained or not
 
     def report(self, step: int, figures: dict[str, float]) -> None:
-        self.step = step
         for name, value in figures.items():
-            self.log_metric(name, value)
-
-    def _init_dvc(self) -> None:
-        """dvc.yaml already lists the curves, and DVCLive's own look at git fails before the first commit."""
+            self._rows[name] += f"{step}\t{value}\n"
+            write_whole(self._folder / f"{name}.tsv", f"step\t{name}\n{self._rows[name]}")

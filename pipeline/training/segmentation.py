@@ -17,7 +17,8 @@ from pipeline.training_set import Example, TrainingSet
 CROP, BATCH = 128, 8
 ON_OBJECT_SHARE = 0.7
 SLID_IN = (0, 0, 1, 2, 4)  # how many objects are pushed against those of a crop
-SPOILT_SHARE = 0.2
+MOST_SCALE, MOST_GAIN, MOST_TINT = 1.55, 1.28, 1.06
+PATCH = 2 * CROP  # which a crop is turned and scaled from
 CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 MOST_BYTES_KEPT = 1 << 30
 MOST_VAL_PIXELS, VAL_PIXELS_A_STEP = 8_000_000, 6_000  # checks then take a tenth of the time
@@ -83,19 +84,27 @@ class Segmentation(Recipe):
         if len(loaded.points) and rng.random() < ON_OBJECT_SHARE:
             centre = rng.choice(loaded.points) + rng.uniform(-0.4, 0.4, 2) * CROP
         margin = np.minimum(extent, CROP) / 2
-        matrix = crops.placement(rng, centre.clip(margin, extent - margin), CROP, crops.SCALE_JITTER)
-        image, target = crops.warp_image(loaded.image, matrix, CROP), crops.warp_target(loaded.target, matrix, CROP)
-        if loaded.objects is not None:
-            for _ in range(rng.choice(SLID_IN) if len(loaded.points) else 0):
-                x, y = point = rng.choice(loaded.points)
-                matrix = crops.placement(rng, point, CROP, crops.SCALE_JITTER)
-                ids = cv2.warpAffine(loaded.objects, matrix, (CROP, CROP), flags=cv2.INTER_NEAREST)
-                own = ids == loaded.objects[y, x]
-                if not (own[[0, -1]].any() or own[:, [0, -1]].any()):
-                    donor_target = crops.warp_target(loaded.target, matrix, CROP) * own[..., None]
-                    crops.slide_in(image, target, crops.warp_image(loaded.image, matrix, CROP), donor_target, rng)
-            image = crops.spoilt(image, rng) if rng.random() < SPOILT_SHARE else crops.refocused(image, rng)
-        return crops.relit(image, rng), target
+        image, target = self._placed(loaded, centre.clip(margin, extent - margin), rng)
+        for _ in range(rng.choice(SLID_IN) if loaded.objects is not None and len(loaded.points) else 0):
+            donor, own = self._placed(loaded, rng.choice(loaded.points), rng, alone=True)
+            if not (own[[0, -1]].any() or own[:, [0, -1]].any()):
+                crops.slide_in(image, target, donor, own, rng)
+        lighting = crops.lighting(MOST_GAIN, MOST_TINT, refocus=loaded.objects is not None)
+        return crops.apply(lighting, rng, image=image)["image"], target
+
+    def _placed(
+        self, loaded: Loaded, centre: np.ndarray, rng: np.random.Generator, alone: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """With `alone`, the target holds only the object at the centre."""
+        image, target = (
+            crops.around(loaded.image, centre, PATCH),
+            crops.around(loaded.target, centre, PATCH, (IGNORED, 0)),
+        )
+        if alone and loaded.objects is not None:
+            own = crops.around(loaded.objects, centre, PATCH, (0,)) == loaded.objects[centre[1], centre[0]]
+            target = cv2.copyTo(target, own.view(np.uint8))
+        placed = crops.apply(crops.placement(CROP, MOST_SCALE), rng, image=image, mask=target)
+        return placed["image"], placed["mask"]
 
     def _load(self, example: Example) -> Loaded:
         if example in self._kept:

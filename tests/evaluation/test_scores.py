@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
@@ -133,8 +134,8 @@ def test_a_hundred_of_a_hundred_is_not_certainty_and_views_of_one_fruit_count_on
 @pytest.mark.parametrize(("dim_accuracy", "count", "expected"), [(0.5, 120, ["dim"]), (0.9, 120, []), (0.0, 8, [])])
 def test_a_slice_is_called_weak_only_where_the_sample_shows_it(dim_accuracy, count, expected):
     rights = np.random.default_rng(0).random(count) < np.resize([dim_accuracy, 0.9], count)
-    slices = {str(n): {"light": ("dim", "full")[n % 2]} for n in range(count)}
-    assert [weak.value for weak in weakest(verdicts(rights), slices, {p: p for p in slices}, CLASSES)] == expected
+    slices = pd.DataFrame({"light": np.resize(["dim", "full"], count)}).rename(index=str)
+    assert [weak.value for weak in weakest(verdicts(rights), slices, {p: p for p in slices.index}, CLASSES)] == expected
 
 
 @pytest.mark.parametrize(("fixed", "is_real"), [(0, False), (4, False), (12, True)])
