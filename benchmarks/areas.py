@@ -8,15 +8,15 @@ import numpy as np
 
 from benchmarks import objects
 from benchmarks.common import arguments, row, study_of
-from pipeline.captures.decode import encode, read_image
+from pipeline.core.records import Capture, Label, Region, Size
+from pipeline.core.study import parse_size
+from pipeline.data.captures.decode import encode, read_image
+from pipeline.evaluation.figures import scoring_for
 from pipeline.evaluation.scores import TAILS
-from pipeline.evaluation.tasks import scoring_for
 from pipeline.inference.measures import runs_off
 from pipeline.inference.predictor import Predictor
-from pipeline.parallel import parallel_map
-from pipeline.records import Capture, Label, Region, Size
 from pipeline.samples import areca
-from pipeline.study import parse_size
+from pipeline.support.parallel import parallel_map
 
 TRAYS = {(480, 360): 40, (640, 480): 40, (1280, 960): 30, (1000, 1000): 30, (1920, 1080): 20, (720, 1280): 30}
 TRAYS |= {(2048, 768): 20, (4032, 3024): 8}
@@ -27,7 +27,7 @@ def cavity_areas(predictor: Predictor, size: Size, index: int) -> np.ndarray:
     scene = areca.render(index, np.random.default_rng([2, index, *size]), size)
     truth = Label(size, tuple(Region.of(name, mask) for name, mask in scene.regions))
     found = predictor.predict(*read_image(encode(scene.image, ".jpg", quality=92), predictor.card.size), channels="rgb")
-    pairs = scoring_for(predictor.card).judge(Capture("", "", size), truth, found).pairs
+    pairs = scoring_for(predictor.card).score_image(Capture("", "", size), truth, found).pairs
     return np.array([(a.part_area, b.part_area) for a, b, _ in pairs if a.parts and not runs_off(a.whole, size)])
 
 

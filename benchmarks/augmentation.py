@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from benchmarks.common import arguments, row, study_of
-from pipeline.comparison.entries import Entry
-from pipeline.comparison.trials import Trial
-from pipeline.dataset import with_study
+from pipeline.core.study import AugmentParams, TrainParams
+from pipeline.data.dataset import with_study
+from pipeline.data.training_set import TrainingSet
 from pipeline.evaluation.difference import difference
-from pipeline.study import AugmentParams, TrainParams
-from pipeline.training_set import TrainingSet
+from pipeline.papers.entries import Entry
+from pipeline.papers.trials import Trial
 
 STEPS, SEEDS = 500, (0, 1)
 

@@ -8,14 +8,14 @@ import time
 
 from benchmarks.common import arguments, row
 from benchmarks.planted import apples, near_misses
-from pipeline.captures.decode import encode
-from pipeline.files import write_whole
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures.decode import encode
+from pipeline.data.labels.objects import paint_classes
+from pipeline.evaluation.predictions import save_predictions
 from pipeline.inference.card import Card
-from pipeline.inference.stored import save_predictions
-from pipeline.labels.objects import paint_classes
-from pipeline.services import claim_port
 from pipeline.stages import evaluate, ingest, labels, split
-from pipeline.workspace import Workspace
+from pipeline.support.files import write_whole
+from pipeline.support.services import claim_port
 
 CAPTURES = 5000
 OWN_START = """

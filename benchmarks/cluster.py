@@ -8,11 +8,11 @@ from pathlib import Path
 from distributed import LocalCluster
 
 from benchmarks.common import LIKE, arguments, head, metrics, row, run, workspace_with
-from pipeline.captures.scan import list_files
-from pipeline.files import file_digest
-from pipeline.parallel import CLUSTER
-from pipeline.services import LOOPBACK, claim_port
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures.scan import list_files
+from pipeline.support.files import file_digest
+from pipeline.support.parallel import CLUSTER
+from pipeline.support.services import LOOPBACK, claim_port
 
 BEFORE, AFTER = ("ingest", "labels", "split", "augment"), ("package", "predict", "evaluate")
 

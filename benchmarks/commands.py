@@ -8,8 +8,8 @@ from benchmarks.common import arguments, cost, head, row, run, started
 from benchmarks.growth import FRAMES, grow
 from benchmarks.overhead import floor
 from benchmarks.scenes import write_batch
-from pipeline.services import claim_port
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
+from pipeline.support.services import claim_port
 
 COUNTS = (100, 10_000)
 WHO = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com")

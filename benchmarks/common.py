@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from pipeline.dataset import Dataset
-from pipeline.intake.create import create_workspace
-from pipeline.samples.batch import write_batch
-from pipeline.workspace import Workspace
+from pipeline.commands.init import create_workspace
+from pipeline.core.workspace import Workspace
+from pipeline.data.dataset import Dataset
+from pipeline.samples.writer import write_batch
 
 LIKE = {"waxberry": "apple", "tea": "tea"}
 LIKE |= dict.fromkeys(["beans", "nuts", "rings", "areca-sample"], "areca")

@@ -11,9 +11,9 @@ from cleanvision import Imagelab
 
 from benchmarks.common import arguments, head, row
 from benchmarks.scenes import write_batch
-from pipeline.captures.catalog import read_catalog
-from pipeline.captures.decode import encode, read_resized
-from pipeline.files import write_whole
+from pipeline.data.captures.catalog import read_catalog
+from pipeline.data.captures.decode import encode, read_resized
+from pipeline.support.files import write_whole
 
 PHOTOS, PLANTED, SIZE = 20_000, 100, (1280, 960)
 

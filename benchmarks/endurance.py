@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import arguments, row, study_of
-from pipeline.comparison.trials import Trial
-from pipeline.dataset import with_study
-from pipeline.study import AugmentParams, TrainParams
+from pipeline.core.study import AugmentParams, TrainParams
+from pipeline.data.dataset import with_study
+from pipeline.papers.trials import Trial
 
 FRAMES, AHEAD, BROKEN_EVERY = 20_000, 200, 2500
 CHECKOUT = Path(__file__).parents[1]

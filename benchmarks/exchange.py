@@ -13,16 +13,16 @@ from label_studio_sdk.converter.brush import decode_rle, mask2rle
 
 from benchmarks.common import arguments, row
 from benchmarks.planted import apples, near_misses
-from pipeline.annotations import read_all_pulled
-from pipeline.labels.collect import Labels
-from pipeline.services import claim_port
-from pipeline.studio.client import Client
-from pipeline.studio.config import label_config
-from pipeline.studio.home import Home
-from pipeline.studio.prelabels import Prelabels
-from pipeline.studio.project import find_project
-from pipeline.studio.pull import pull
-from pipeline.studio.push import push
+from pipeline.data.annotations import read_all_pulled
+from pipeline.data.labels.collect import Labels
+from pipeline.label_studio.client import Client
+from pipeline.label_studio.config import label_config
+from pipeline.label_studio.home import Home
+from pipeline.label_studio.prelabels import Prelabels
+from pipeline.label_studio.project import find_project
+from pipeline.label_studio.pull import pull
+from pipeline.label_studio.push import push
+from pipeline.support.services import claim_port
 
 TASKS = 2000
 
@@ -73,7 +73,7 @@ if __name__ == "__main__":
             client = Client.connect(Home(workspace))
             sdk = client.sdk
             row("what", "ours, s", "beside, s", "times faster")
-            with patch("pipeline.studio.push._prelabels", return_value=prelabels):
+            with patch("pipeline.label_studio.push._prelabels", return_value=prelabels):
                 ours = timed(lambda: push(workspace, study))
             project = find_project(client, workspace, study).id
             print(f"(ours: {ours:.1f} s)", flush=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.common import Cost, arguments, cost, head, row, run
 from benchmarks.scenes import write_batch
-from pipeline.intake.create import create_workspace
+from pipeline.commands.init import create_workspace
 from pipeline.stages import STAGES
 
 FRAMES = {"areca": (320, 240), "apple": (128, 96)}  # the first is augmented x4, and the second not at all

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import arguments, row, run, workspace_with
-from pipeline.tables import read_table, write_table
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
+from pipeline.support.tables import read_table, write_table
 
 
 def report(name: str, workspace: Workspace, wrong: set[str], rows: int) -> None:

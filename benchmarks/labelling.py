@@ -13,19 +13,19 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import LIKE, arguments, row, workspace_with
-from pipeline import geometry
-from pipeline.augment import write_training_set
-from pipeline.dataset import Dataset
-from pipeline.evaluation.evaluate import judge_all
+from pipeline.calibration.packaging import package
+from pipeline.core import geometry
+from pipeline.core.records import Capture, Prediction
+from pipeline.core.study import TrainParams
+from pipeline.data.augmentation import write_training_set
+from pipeline.data.dataset import Dataset
+from pipeline.data.labels.collect import Labels
+from pipeline.data.splits import SPLITS
+from pipeline.evaluation.figures import scoring_for
+from pipeline.evaluation.predictions import predict_captures
+from pipeline.evaluation.results import score_images
 from pipeline.evaluation.scores import Resamples
-from pipeline.evaluation.tasks import scoring_for
-from pipeline.inference.packaging import package
-from pipeline.inference.stored import predict_captures
-from pipeline.labels.collect import Labels
-from pipeline.records import Capture, Prediction
-from pipeline.splits import SPLITS
-from pipeline.studio.ordering import at_random, interleave, most_informative_first
-from pipeline.study import TrainParams
+from pipeline.label_studio.ordering import at_random, interleave, most_informative_first
 from pipeline.training.run import train
 
 STEPS = 150
@@ -49,7 +49,7 @@ def learn(
 def test_score(dataset: Dataset, predictions: dict[str, Prediction]) -> float:
     """Dice for both sets: object F1 on beans is too near 1 to tell two orders apart."""
     scoring = scoring_for(dataset.study)
-    total = Resamples(judge_all(scoring, dataset.labelled("test"), predictions), dataset.split.groups).total()
+    total = Resamples(score_images(scoring, dataset.labelled("test"), predictions), dataset.split.groups).total()
     return float(next(figure.values[0] for figure in scoring.figures(total) if figure.metric == "dice"))
 
 

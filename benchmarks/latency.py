@@ -12,16 +12,16 @@ import torch
 from benchmarks import objects
 from benchmarks.common import arguments, row, run, study_of
 from benchmarks.peers import unet
-from pipeline.captures.decode import encode
-from pipeline.files import write_whole
+from pipeline.core.study import Study
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures.decode import encode
+from pipeline.data.labels.objects import paint
 from pipeline.inference.frames import padded
 from pipeline.inference.predictor import Predictor
-from pipeline.labels.objects import paint
 from pipeline.samples import areca
-from pipeline.study import Study
+from pipeline.support.files import write_whole
 from pipeline.training.networks.parts import Spec
 from pipeline.training.networks.vgg16_unet import vgg16_unet
-from pipeline.workspace import Workspace
 
 FRAME = (1280, 960)
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from benchmarks.common import arguments, row, study_of
 from benchmarks.peers import unet
-from pipeline.captures.decode import read_image
-from pipeline.comparison.entries import Entry
-from pipeline.comparison.trials import Outcome, Trial
-from pipeline.dataset import Dataset
+from pipeline.core.geometry import regions_by_id
+from pipeline.core.records import Label, Prediction, Region
+from pipeline.core.study import Study, TrainParams
+from pipeline.data.captures.decode import read_image
+from pipeline.data.dataset import Dataset
+from pipeline.data.labels.objects import objects_of
 from pipeline.evaluation.scores import TAILS, Resamples
-from pipeline.geometry import regions_by_id
-from pipeline.labels.objects import objects_of
-from pipeline.records import Label, Prediction, Region
-from pipeline.study import Study, TrainParams
+from pipeline.papers.entries import Entry
+from pipeline.papers.trials import Outcome, Trial
 
 SEEDS = (0, 1, 2)
 METRICS = ("object_f1_any_class", "touching_found", "area_error_median", "part_area_error_median")

@@ -4,8 +4,8 @@ import shutil
 from statistics import median
 
 from benchmarks.common import arguments, head, row, run
-from pipeline.intake.create import create_workspace
-from pipeline.workspace import Workspace
+from pipeline.commands.init import create_workspace
+from pipeline.core.workspace import Workspace
 
 
 def usual(workspace: Workspace, *command: str, runs: int = 5) -> float:

@@ -1,7 +1,7 @@
 """`packhouse compare` on each paper's stand-in, at the budgets that docs/papers/ states."""
 
 from benchmarks.common import arguments, run, study_of
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
 
 OPTIONS = {
     "beans": ("--seconds", 45),

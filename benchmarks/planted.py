@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import run
-from pipeline.dataset import Dataset
-from pipeline.intake.create import create_workspace
-from pipeline.records import Label, Prediction, Region
-from pipeline.samples.batch import write_batch
-from pipeline.workspace import Workspace
+from pipeline.commands.init import create_workspace
+from pipeline.core.records import Label, Prediction, Region
+from pipeline.core.workspace import Workspace
+from pipeline.data.dataset import Dataset
+from pipeline.samples.writer import write_batch
 
 
 def apples(folder: Path, count: int) -> tuple[Workspace, Dataset]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from benchmarks.common import arguments, head, row, run, workspace_with
 from benchmarks.scenes import write_batch
-from pipeline.annotations import Pulled, write_pulled
-from pipeline.augment import TURNS, _turner
-from pipeline.dataset import Dataset
-from pipeline.records import Answer, Label
+from pipeline.core.records import Answer, Label
+from pipeline.core.workspace import Workspace
+from pipeline.data.annotations import Pulled, write_pulled
+from pipeline.data.augmentation import TURNS, _turner
+from pipeline.data.dataset import Dataset
+from pipeline.data.training_set import TrainingSet
 from pipeline.stages import augment, ingest, labels, split
-from pipeline.training_set import TrainingSet
-from pipeline.workspace import Workspace
 
 SETS = {"areca": (923, (1280, 960)), "tea": (612, (4032, 3024))}
 STAGES = {"ingest": ingest, "labels": labels, "split": split, "augment": augment}

@@ -7,14 +7,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pipeline.captures.decode import encode
-from pipeline.files import write_whole
-from pipeline.geometry import resize_ids
-from pipeline.labels.formats.label_studio import write_results
-from pipeline.parallel import parallel_map
-from pipeline.records import Label, Region, Size
-from pipeline.samples.batch import SUBJECTS
+from pipeline.core.geometry import resize_ids
+from pipeline.core.records import Label, Region, Size
+from pipeline.data.captures.decode import encode
+from pipeline.data.labels.formats.label_studio_json import write_results
 from pipeline.samples.scene import Scene
+from pipeline.samples.writer import SUBJECTS
+from pipeline.support.files import write_whole
+from pipeline.support.parallel import parallel_map
 
 SCENES = 200
 GRAIN = 6  # grey levels. An enlarged scene would otherwise compress, and decode, far better than a photo

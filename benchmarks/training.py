@@ -10,10 +10,10 @@ import torch
 
 from benchmarks.common import arguments, head, row, study_of
 from benchmarks.peers import resnet, unet
-from pipeline.comparison.entries import Entry
-from pipeline.comparison.trials import Trial
-from pipeline.dataset import Dataset
-from pipeline.study import TrainParams
+from pipeline.core.study import TrainParams
+from pipeline.data.dataset import Dataset
+from pipeline.papers.entries import Entry
+from pipeline.papers.trials import Trial
 
 UNETS = {"waxberry": (256, 400), "beans": (640, 400), "tea": (640, 600)}  # the peer's long side and steps
 RESNET_STEPS = 150

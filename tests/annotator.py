@@ -2,10 +2,10 @@
 
 import httpx
 
-from pipeline.labels.formats.label_studio import write_results
-from pipeline.studio.client import Client
-from pipeline.studio.home import Home
-from pipeline.studio.project import find_project
+from pipeline.data.labels.formats.label_studio_json import write_results
+from pipeline.label_studio.client import Client
+from pipeline.label_studio.home import Home
+from pipeline.label_studio.project import find_project
 
 
 class Server:

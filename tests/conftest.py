@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from pipeline.augment import write_training_set
-from pipeline.dataset import with_study
-from pipeline.intake.create import create_workspace
-from pipeline.services import claim_port
-from pipeline.study import AugmentParams
-from pipeline.workspace import Workspace
+from pipeline.commands.init import create_workspace
+from pipeline.core.study import AugmentParams
+from pipeline.core.workspace import Workspace
+from pipeline.data.augmentation import write_training_set
+from pipeline.data.dataset import with_study
+from pipeline.support.services import claim_port
 from tests.annotator import Server
 from tests.support import add, commit, repro, serving, set_steps, write_classes, write_trays
 

@@ -15,13 +15,13 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from pipeline.captures.catalog import read_catalog
-from pipeline.dataset import Dataset
-from pipeline.intake.add import add_batch
-from pipeline.intake.presets import Wishes
-from pipeline.labels.collect import collect_labels
-from pipeline.records import Label, Region
-from pipeline.study import parse_study
+from pipeline.commands.add.adding import add_batch
+from pipeline.commands.add.presets import AddOptions
+from pipeline.core.records import Label, Region
+from pipeline.core.study import parse_study
+from pipeline.data.captures.catalog import read_catalog
+from pipeline.data.dataset import Dataset
+from pipeline.data.labels.collect import collect_labels
 
 SIZE = (96, 64)
 ENVIRONMENT = {
@@ -95,7 +95,7 @@ def labels_in(folder, *args, **settings):
 
 
 def write_trays(folder, seeds, labelled=True):
-    from pipeline.labels.formats.label_studio import write_results
+    from pipeline.data.labels.formats.label_studio_json import write_results
 
     tasks = []
     for seed in seeds:
@@ -114,8 +114,8 @@ def write_classes(folder, seeds):
     return folder
 
 
-def add(workspace, name, folder, **wishes):
-    add_batch(workspace, name, folder, Wishes(**wishes))
+def add(workspace, name, folder, **options):
+    add_batch(workspace, name, folder, AddOptions(**options))
     return current(workspace, name)
 
 

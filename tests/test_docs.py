@@ -4,7 +4,7 @@ from pathlib import Path
 import typer
 
 from pipeline.cli.main import app
-from pipeline.study import Section, Study
+from pipeline.core.study import Section, Study
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")

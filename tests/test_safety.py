@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline import storage
-from pipeline.captures import identity, stamps
-from pipeline.captures.scan import list_files
-from pipeline.errors import UserError
-from pipeline.exporting import export_dataset
-from pipeline.files import file_digest
+from pipeline.commands.export import export_dataset
+from pipeline.commands.init import create_workspace
+from pipeline.core import storage
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures import identity, stamps
+from pipeline.data.captures.scan import list_files
 from pipeline.inference.predictor import Predictor
-from pipeline.intake.create import create_workspace
-from pipeline.workspace import Workspace
+from pipeline.support.errors import UserError
+from pipeline.support.files import file_digest
 from tests.support import ENVIRONMENT, add, current, edit_params, run, run_stages, write, write_trays
 
 needs_fork = pytest.mark.skipif(sys.platform == "win32", reason="stopping a command half way needs fork")

@@ -3,7 +3,7 @@ import re
 import shlex
 from pathlib import Path
 
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
 from tests.support import rows, run, set_steps, write_trays
 
 TUTORIAL = Path(__file__).parents[1] / "docs/your-data.md"

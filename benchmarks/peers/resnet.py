@@ -8,7 +8,7 @@ import numpy as np
 import timm
 import torch
 
-from pipeline.dataset import Dataset
+from pipeline.data.dataset import Dataset
 
 SIDE, BATCH, RATE = 224, 16, 5e-4
 

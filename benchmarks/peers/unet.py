@@ -14,10 +14,10 @@ from skimage.feature import peak_local_max
 from skimage.measure import regionprops_table
 from skimage.segmentation import watershed
 
-from pipeline.dataset import Dataset
-from pipeline.geometry import fitted
-from pipeline.labels.objects import paint_classes
-from pipeline.records import IGNORED
+from pipeline.core.geometry import fitted
+from pipeline.core.records import IGNORED
+from pipeline.data.dataset import Dataset
+from pipeline.data.labels.objects import paint_classes
 
 CROP, RATE = 256, 1e-3
 MEAN, STD = np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])

@@ -7,7 +7,7 @@ from typing import Any
 def load_dataset(study: str, workspace: Path | str = ".") -> Any:
     """The study as an up-to-date `fiftyone.Dataset`, for notebooks."""
     from pipeline.browse.sync import sync
-    from pipeline.workspace import Workspace
+    from pipeline.core.workspace import Workspace
 
     found = Workspace.find(workspace)
     return sync(found, found.study(study))

@@ -10,12 +10,12 @@ import fiftyone as fo
 
 from pipeline.browse.sync import sync
 from pipeline.browse.tags import keep_tags
-from pipeline.errors import UserError
-from pipeline.names import plain
-from pipeline.progress import log
-from pipeline.services import LOOPBACK, port_to_use, running
-from pipeline.study import Study
-from pipeline.workspace import Workspace
+from pipeline.core.study import Study
+from pipeline.core.workspace import Workspace
+from pipeline.support.errors import UserError
+from pipeline.support.names import plain
+from pipeline.support.progress import log
+from pipeline.support.services import LOOPBACK, port_to_use, running
 
 USUAL_PORT = 5151
 SECONDS_BETWEEN_COPIES = 30

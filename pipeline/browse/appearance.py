@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import fiftyone as fo
 from fiftyone.core.odm.dataset import ActiveFields, SidebarGroupDocument
 
-from pipeline.study import Study
+from pipeline.core.study import Study
 
 TEXTS = ("capture", "path", "split", "group", "photo", "issue", "poor")
 NUMBERS = ("score", "issue_score", "doubt")

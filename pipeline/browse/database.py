@@ -7,8 +7,8 @@ from pathlib import Path
 import fiftyone as fo
 from filelock import FileLock
 
-from pipeline.errors import UserError
-from pipeline.programs import from_conda_forge, installed, programs_folder
+from pipeline.support.errors import UserError
+from pipeline.support.programs import from_conda_forge, installed, programs_folder
 
 MONGODB = "mongodb 8.0.*"
 

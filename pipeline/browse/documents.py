@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from bson import ObjectId
 
-from pipeline import geometry
-from pipeline.captures.decode import for_browser
-from pipeline.dataset import Dataset
-from pipeline.files import write_whole
-from pipeline.labels.objects import separate_regions
-from pipeline.records import Box, Capture, Label, Prediction, Region, Size
+from pipeline.core import geometry
+from pipeline.core.records import Box, Capture, Label, Prediction, Region, Size
+from pipeline.data.captures.decode import for_browser
+from pipeline.data.dataset import Dataset
+from pipeline.data.labels.objects import separate_regions
+from pipeline.support.files import write_whole
 
 type Document = dict[str, Any]
 MOST_MASK_SIDE = 1024  # larger masks are only shown, and at screen size

@@ -19,16 +19,16 @@ from pipeline.browse.database import ensure_database
 from pipeline.browse.documents import Documents, field_name
 from pipeline.browse.tags import collection, keep_tags, mark_excluded, move_tags_to_samples
 from pipeline.browse.views import views
-from pipeline.code_hash import code_hash
-from pipeline.dataset import Dataset
+from pipeline.core.records import Prediction
+from pipeline.core.study import Study
+from pipeline.core.workspace import Workspace
+from pipeline.data.dataset import Dataset
+from pipeline.data.summary import inputs_digest
 from pipeline.evaluation.findings import latest_findings
-from pipeline.files import digest, file_digest
 from pipeline.inference.card import CARD
-from pipeline.progress import log, track
-from pipeline.records import Prediction
-from pipeline.study import Study
-from pipeline.summary import inputs_digest
-from pipeline.workspace import Workspace
+from pipeline.support.code_hash import code_hash
+from pipeline.support.files import digest, file_digest
+from pipeline.support.progress import log, track
 
 SIMILARITY = "similar"
 SIMILARITY_DIMENSIONS = 48

@@ -7,10 +7,10 @@ from typing import Any
 
 import fiftyone as fo
 
-from pipeline import storage
-from pipeline.annotations import read_exclusions
-from pipeline.study import Study
-from pipeline.workspace import Workspace
+from pipeline.core import storage
+from pipeline.core.study import Study
+from pipeline.core.workspace import Workspace
+from pipeline.data.annotations import read_exclusions
 
 RELABEL, EXCLUDE = "relabel", "exclude"
 SENT, EXCLUDED = "sent", "excluded"

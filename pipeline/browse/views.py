@@ -7,7 +7,7 @@ from itertools import permutations
 from typing import Any
 
 from pipeline.browse.documents import field_name
-from pipeline.dataset import Dataset
+from pipeline.data.dataset import Dataset
 from pipeline.evaluation.matching import KINDS
 
 MOST_CLASSES_PAIRED = 4  # beyond that, only confusions that happened get a view

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from pipeline.study import Study
-    from pipeline.workspace import Workspace
+    from pipeline.core.study import Study
+    from pipeline.core.workspace import Workspace
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY")]
 Out = Annotated[Path, typer.Option(help="The folder to write to.")]
 
 
 def open_study(name: str) -> tuple[Workspace, Study]:
-    from pipeline.workspace import Workspace
+    from pipeline.core.workspace import Workspace
 
     workspace = Workspace.find()
     return workspace, workspace.study(name)

@@ -13,10 +13,10 @@ def serve(
     lan: Annotated[bool, typer.Option("--lan", help="Let colleagues on this network in, by invitation.")] = False,
 ) -> None:
     """Install and run this workspace's Label Studio."""
-    from pipeline.services import stop_on_signals
-    from pipeline.studio import server
-    from pipeline.studio.home import Home
-    from pipeline.workspace import Workspace
+    from pipeline.core.workspace import Workspace
+    from pipeline.label_studio import server
+    from pipeline.label_studio.home import Home
+    from pipeline.support.services import stop_on_signals
 
     stop_on_signals()
     server.serve(Home(Workspace.find()), port, lan)
@@ -29,7 +29,7 @@ def push(
     overlap: Annotated[float | None, typer.Option(min=0, max=1, help="The share for two people, as 0.1.")] = None,
 ) -> None:
     """Send unlabelled captures to annotators, with the model's pre-labels."""
-    from pipeline.studio.push import push
+    from pipeline.label_studio.push import push
 
     push(*open_study(study), limit, overlap)
 
@@ -37,6 +37,6 @@ def push(
 @app.command()
 def pull(study: StudyName) -> None:
     """Bring the annotators' work into annotations/STUDY."""
-    from pipeline.studio.pull import pull
+    from pipeline.label_studio.pull import pull
 
     pull(*open_study(study))

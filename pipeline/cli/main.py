@@ -10,10 +10,10 @@ from typing import Annotated, Literal
 import typer
 
 from pipeline import __version__
-from pipeline.cli import label, line
+from pipeline.cli import label, on_the_line
 from pipeline.cli.common import Out, StudyName, comma_list, open_study
-from pipeline.errors import UserError
-from pipeline.progress import log
+from pipeline.support.errors import UserError
+from pipeline.support.progress import log
 
 app = typer.Typer(
     help="Capture, label, `dvc repro`, look at what failed, relabel.",
@@ -23,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(label.app, name="label")
-app.add_typer(line.app)
+app.add_typer(on_the_line.app)
 
 
 def _show_version(asked: bool) -> None:
@@ -46,7 +46,7 @@ def init(
     remote: Annotated[str | None, typer.Option(help="Where `dvc push` keeps data and models.")] = None,
 ) -> None:
     """Make a workspace, or refresh the dvc.yaml of one."""
-    from pipeline.intake.create import create_workspace
+    from pipeline.commands.init import create_workspace
 
     workspace = create_workspace(folder, samples, remote)
     step = "dvc repro" if workspace.study_names() else "packhouse add STUDY FOLDER"
@@ -66,16 +66,16 @@ def add(
     group_by: Annotated[str | None, typer.Option(help="A regular expression that finds the fruit in a name.")] = None,
 ) -> None:
     """Copy in a batch of captures and their labels."""
-    from pipeline.intake.add import add_batch
-    from pipeline.intake.presets import Wishes
-    from pipeline.workspace import Workspace
+    from pipeline.commands.add.adding import add_batch
+    from pipeline.commands.add.presets import AddOptions
+    from pipeline.core.workspace import Workspace
 
     pairs = [pair.replace("：", ":").partition(":") for pair in comma_list(*part or [])]
     if not all(inner and outer for inner, _, outer in pairs):
         raise UserError("--part takes the part and then the object that holds it, as in --part cavity:shell.")
     parts = {inner.strip(): outer.strip() for inner, _, outer in pairs}
     add_batch(
-        Workspace.find(), study, path, Wishes(like, comma_list(classes), parts, comma_list(*reject or []), group_by)
+        Workspace.find(), study, path, AddOptions(like, comma_list(classes), parts, comma_list(*reject or []), group_by)
     )
     log.info("`packhouse status` says what to do next.")
 
@@ -83,8 +83,8 @@ def add(
 @app.command()
 def status() -> None:
     """Show where each study stands, and what to do next."""
-    from pipeline.status import describe
-    from pipeline.workspace import Workspace
+    from pipeline.commands.status import describe
+    from pipeline.core.workspace import Workspace
 
     for text in describe(Workspace.find()):
         typer.echo(text)
@@ -98,7 +98,7 @@ def browse(
     browser: Annotated[bool, typer.Option(help="Open the App in the web browser.")] = True,
 ) -> None:
     """Look at a study and its failures in FiftyOne."""
-    from pipeline.services import stop_on_signals
+    from pipeline.support.services import stop_on_signals
 
     stop_on_signals()
     opened = open_study(study)
@@ -112,7 +112,7 @@ def browse(
 def relabel(study: StudyName) -> None:
     """Act on the `relabel` and `exclude` tags set in FiftyOne."""
     opened = open_study(study)
-    from pipeline.relabelling import relabel
+    from pipeline.commands.relabel import relabel
 
     relabel(*opened)
 
@@ -125,7 +125,7 @@ def diff(
     split: Annotated[Literal["val", "test"], typer.Option(help="Choose on val; look at test once.")] = "val",
 ) -> None:
     """Compare the workspace's model with an earlier one, on the same captures."""
-    from pipeline.revisions import compare_with_revision
+    from pipeline.commands.diff import compare_with_revision
 
     for text in compare_with_revision(*open_study(study), revision, split, out):
         typer.echo(text)
@@ -141,8 +141,8 @@ def compare(
 ) -> None:
     """Run the paper's line-up beside our default, and write its tables."""
     workspace, found = open_study(study)
-    from pipeline.comparison.compare import Budget, compare
-    from pipeline.dataset import Dataset
+    from pipeline.data.dataset import Dataset
+    from pipeline.papers.compare import Budget, compare
 
     work, out = workspace.private / "compare" / study, out or workspace.reports(found) / "compare"
     compare(Dataset.current(workspace, found), Budget(seconds, seeds, folds), work, out)
@@ -153,8 +153,8 @@ def export(
     study: StudyName, format: Annotated[str, typer.Option(help="masks, coco, yolo or folders.")], out: Out
 ) -> None:
     """Write the labelled set for other tools."""
-    from pipeline.dataset import Dataset
-    from pipeline.exporting import export_dataset
+    from pipeline.commands.export import export_dataset
+    from pipeline.data.dataset import Dataset
 
     export_dataset(Dataset.current(*open_study(study)), format.lower(), out)
 
@@ -162,8 +162,8 @@ def export(
 @app.command(hidden=True)
 def stage(name: str, study: Annotated[str, typer.Argument()] = "") -> None:
     """Run one stage. This is what dvc.yaml calls."""
+    from pipeline.core.workspace import Workspace
     from pipeline.stages import STAGES
-    from pipeline.workspace import Workspace
 
     if name not in ("code", *STAGES):
         raise UserError(f'There is no stage "{name}". Refresh dvc.yaml with `packhouse init .`.')

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pipeline import storage
-from pipeline.dataset import Dataset
-from pipeline.labels.objects import label_digest
+from pipeline.core import storage
+from pipeline.data.dataset import Dataset
+from pipeline.data.labels.objects import label_digest
 
 
 def changed_test_labels(dataset: Dataset, record: Path, is_scored: bool) -> set[str]:

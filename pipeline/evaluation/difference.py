@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.evaluation.judgement import Judgement
+from pipeline.evaluation.figures import Scoring
+from pipeline.evaluation.image_result import ImageResult
 from pipeline.evaluation.scores import Resamples, limits
-from pipeline.evaluation.tasks import Scoring
 
 SWAPS = 2000
 SIGNIFICANCE = 0.05
@@ -38,7 +38,7 @@ class Difference:
 
 
 def difference(
-    before: Sequence[Judgement], after: Sequence[Judgement], groups: Mapping[str, str], scoring: Scoring
+    before: Sequence[ImageResult], after: Sequence[ImageResult], groups: Mapping[str, str], scoring: Scoring
 ) -> Difference:
     """The two lists hold the same captures in the same order."""
     old, new = Resamples(before, groups), Resamples(after, groups)
@@ -60,8 +60,8 @@ def difference(
     return Difference(float(old_scores[0]), float(new_scores[0]), float(low), float(high), float(chance), changes)
 
 
-def _change(before: Judgement, after: Judgement) -> Change:
-    old, new = (Counter(failure.kind for failure in judgement.failures) for judgement in (before, after))
+def _change(before: ImageResult, after: ImageResult) -> Change:
+    old, new = (Counter(failure.kind for failure in result.failures) for result in (before, after))
     return Change(
         before.capture.path, before.score, after.score, sorted((old - new).elements()), sorted((new - old).elements())
     )

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from pipeline import storage
-from pipeline.dataset import Dataset
-from pipeline.errors import NotReadyError
-from pipeline.evaluation.evaluate import Evaluation
-from pipeline.evaluation.judgement import TrueObject
+from pipeline.core import storage
+from pipeline.core.records import Prediction
+from pipeline.core.study import Study
+from pipeline.core.workspace import Workspace
+from pipeline.data.dataset import Dataset
+from pipeline.data.summary import Summary, inputs_digest
+from pipeline.evaluation.image_result import TrueObject
+from pipeline.evaluation.predictions import load_predictions, predict_captures
+from pipeline.evaluation.results import Evaluation
 from pipeline.inference.card import Card
-from pipeline.inference.stored import load_predictions, predict_captures
-from pipeline.records import Prediction
-from pipeline.study import Study
-from pipeline.summary import Summary, inputs_digest
-from pipeline.workspace import Workspace
+from pipeline.support.errors import NotReadyError
 
 
 def findings(evaluation: Evaluation) -> dict[str, Any]:
@@ -25,11 +25,11 @@ def findings(evaluation: Evaluation) -> dict[str, Any]:
         found: dict[str, Any] = {"slices": slices, "poor": evaluation.poor.get(path)}
         if path in issues:
             found |= {"issue_score": issues[path].score, "issue": issues[path].reason}
-        if judgement := evaluation.judgements.get(path):
-            found["score"] = round(judgement.score, 4)
-            found["failures"] = [[f.kind, f.detail, f.region and f.region.box] for f in judgement.failures]
-            found["objects"] = [_object(item) for item in judgement.objects]
-            found["errors"] = [region.to_json() for region in judgement.wrong_pixels]
+        if result := evaluation.results.get(path):
+            found["score"] = round(result.score, 4)
+            found["failures"] = [[f.kind, f.detail, f.region and f.region.box] for f in result.failures]
+            found["objects"] = [_object(item) for item in result.objects]
+            found["errors"] = [region.to_json() for region in result.wrong_pixels]
         by_path[path] = found
     return {"captures": by_path, "weak_slices": [asdict(weak) for weak in evaluation.weak_slices]}
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline import geometry
-from pipeline.evaluation.judgement import Failure, Judgement, TrueObject
-from pipeline.labels.objects import Item, objects_of, touching
-from pipeline.records import Label
-from pipeline.study import Schema
+from pipeline.core import geometry
+from pipeline.core.records import Label
+from pipeline.core.study import Schema
+from pipeline.data.labels.objects import Instance, objects_of, touching
+from pipeline.evaluation.image_result import Failure, ImageResult, TrueObject
 
 KINDS = ("merged", "split", "missed", "spurious", "wrong class", "poor outline", "wrong part area")
 MATCH_IOU = 0.5
@@ -30,7 +30,7 @@ def match(ious: np.ndarray, scores: Sequence[float]) -> dict[int, int]:
     return pairs
 
 
-def judge_objects(judgement: Judgement, truth: Label, predicted: Label, schema: Schema) -> None:
+def match_objects(result: ImageResult, truth: Label, predicted: Label, schema: Schema) -> None:
     true, found = objects_of(truth, schema), objects_of(predicted, schema)
     true_regions = [item.whole for item in true]
     if truth.ignore is not None:
@@ -48,20 +48,20 @@ def judge_objects(judgement: Judgement, truth: Label, predicted: Label, schema: 
         partner = found[pairs[index]] if index in pairs else None
         iou = float(ious[index].max(initial=0))
         kind, detail = _outcome(item, partner, iou, bool(merged[index]), int(fragments[index].sum()))
-        judgement.objects.append(TrueObject(item.whole, item.part_area, touches, kind, round(iou, 4)))
+        result.objects.append(TrueObject(item.whole, item.part_area, touches, kind, round(iou, 4)))
         if kind != "found":
-            judgement.failures.append(Failure(kind, detail, item.whole))
-        _count(judgement, item, partner, touches, kind)
+            result.failures.append(Failure(kind, detail, item.whole))
+        _count(result, item, partner, touches, kind)
     explained = (fragments | holds | (ious >= LEAST_IOU)).any(axis=0)
     for item, has_cause in zip(found, explained, strict=True):
-        judgement.counts["predicted", item.whole.name] += 1
+        result.counts["predicted", item.whole.name] += 1
         if not has_cause:
-            judgement.failures.append(Failure("spurious", f"a {item.whole.name} where none is labelled", item.whole))
+            result.failures.append(Failure("spurious", f"a {item.whole.name} where none is labelled", item.whole))
     matched = sum(ious[own, other] for own, other in pairs.items() if true[own].whole.name == found[other].whole.name)
-    judgement.score = float(2 * matched / (len(true) + len(found))) if true or found else 1.0
+    result.score = float(2 * matched / (len(true) + len(found))) if true or found else 1.0
 
 
-def judge_pieces(judgement: Judgement, truth: Label, predicted: Label, schema: Schema) -> None:
+def match_pieces(result: ImageResult, truth: Label, predicted: Label, schema: Schema) -> None:
     """A pixel task has no objects to merge or split, but a whole fruit can still be missed or made up."""
     for name in schema.classes:
         true, found = (
@@ -73,14 +73,14 @@ def judge_pieces(judgement: Judgement, truth: Label, predicted: Label, schema: S
         for piece, covered in zip(true_pieces, geometry.overlaps(true_pieces, [found])[:, 0], strict=True):
             if piece.area >= least and (share := covered / piece.area) < GOOD_IOU:
                 kind = "missed" if share < LEAST_IOU else "poor outline"
-                judgement.failures.append(Failure(kind, f"{share:.0%} of a {name} was found", piece))
+                result.failures.append(Failure(kind, f"{share:.0%} of a {name} was found", piece))
         for piece, right in zip(found_pieces, geometry.overlaps(found_pieces, [allowed])[:, 0], strict=True):
             if piece.area >= least and (share := right / piece.area) < GOOD_IOU:
                 kind = "spurious" if share < LEAST_IOU else "poor outline"
-                judgement.failures.append(Failure(kind, f"{share:.0%} of a predicted {name} is labelled so", piece))
+                result.failures.append(Failure(kind, f"{share:.0%} of a predicted {name} is labelled so", piece))
 
 
-def _outcome(item: Item, partner: Item | None, iou: float, merged: bool, fragments: int) -> tuple[str, str]:
+def _outcome(item: Instance, partner: Instance | None, iou: float, merged: bool, fragments: int) -> tuple[str, str]:
     name = item.whole.name
     if merged:
         return "merged", f"a {name} was joined to its neighbour"
@@ -97,8 +97,8 @@ def _outcome(item: Item, partner: Item | None, iou: float, merged: bool, fragmen
     return "found", ""
 
 
-def _count(judgement: Judgement, item: Item, partner: Item | None, touches: bool, kind: str) -> None:
-    counts, name = judgement.counts, item.whole.name
+def _count(result: ImageResult, item: Instance, partner: Instance | None, touches: bool, kind: str) -> None:
+    counts, name = result.counts, item.whole.name
     counts["true", name] += 1
     counts["touching",] += touches
     counts["outcome", kind] += 1
@@ -107,7 +107,7 @@ def _count(judgement: Judgement, item: Item, partner: Item | None, touches: bool
         counts["matched",] += 1
         counts["touching matched",] += touches
         counts["matched as", name] += partner.whole.name == name
-        judgement.pairs.append((item, partner, touches))
-        judgement.add_error("area", partner.whole.area / item.whole.area - 1, touches)
+        result.pairs.append((item, partner, touches))
+        result.add_error("area", partner.whole.area / item.whole.area - 1, touches)
         if item.part_area:
-            judgement.add_error("part_area", partner.part_area / item.part_area - 1, touches)
+            result.add_error("part_area", partner.part_area / item.part_area - 1, touches)

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from pipeline.evaluation.judgement import Judgement
-from pipeline.evaluation.tasks import Figure, Scoring, Total, ratio
+from pipeline.evaluation.figures import Figure, Scoring, Total, ratio
+from pipeline.evaluation.image_result import ImageResult
 
 RESAMPLES = 1000
 TAILS = (0.025, 0.975)
@@ -36,9 +36,9 @@ class Score:
 class Resamples:
     """Row 0 is the sample itself. The same groups in the same order give the same draws, which pairs two models."""
 
-    def __init__(self, judgements: Sequence[Judgement], groups: Mapping[str, str], seed: int = 0) -> None:
-        self.judgements = judgements
-        names, self._group = np.unique([groups[j.capture.path] for j in judgements], return_inverse=True)
+    def __init__(self, results: Sequence[ImageResult], groups: Mapping[str, str], seed: int = 0) -> None:
+        self.results = results
+        names, self._group = np.unique([groups[j.capture.path] for j in results], return_inverse=True)
         self.groups = len(names)
         draws = np.random.default_rng(seed).exponential(size=(RESAMPLES, self.groups))
         self._weights = np.vstack([np.ones(self.groups), draws])
@@ -46,7 +46,7 @@ class Resamples:
 
     @cached_property
     def by_group(self) -> Total:
-        counts = pd.DataFrame([dict(judgement.counts) for judgement in self.judgements], dtype=float)
+        counts = pd.DataFrame([dict(result.counts) for result in self.results], dtype=float)
         sums = {key: own.to_numpy() for key, own in counts.groupby(self._group).sum().items()}
         return lambda *key: sums.get(key, np.zeros(self.groups))
 
@@ -71,8 +71,8 @@ class Resamples:
         return limits(figure.values, self.unseen_share(own.sizes), 0, 1)
 
     def errors(self) -> Iterator[tuple[str, float, tuple[float | None, float | None]]]:
-        for name in sorted({name for judgement in self.judgements for name in judgement.errors}):
-            own = [judgement.errors.get(name, []) for judgement in self.judgements]
+        for name in sorted({name for result in self.results for name in result.errors}):
+            own = [result.errors.get(name, []) for result in self.results]
             errors, group = np.concatenate(own), np.repeat(self._group, list(map(len, own)))
             sums, counts = (np.bincount(group, weights, self.groups) for weights in (errors, None))
             bias, unseen = ratio(self._weights @ sums, self._weights @ counts), self.unseen_share(counts)
@@ -92,11 +92,11 @@ class Resamples:
                 yield f"{name}_error_{title}", low[0], (bounds[0], bounds[1]) if np.isfinite(bounds[1]) else NONE
 
 
-def score(judgements: Sequence[Judgement], groups: Mapping[str, str], scoring: Scoring) -> list[Score]:
-    if not judgements:
+def score(results: Sequence[ImageResult], groups: Mapping[str, str], scoring: Scoring) -> list[Score]:
+    if not results:
         return []
-    resamples = Resamples(judgements, groups)
-    counts = len(judgements), resamples.groups
+    resamples = Resamples(results, groups)
+    counts = len(results), resamples.groups
     rates = zip(scoring.figures(resamples.total()), scoring.figures(resamples.by_group), strict=True)
     return [
         Score(figure.metric, figure.of_class, float(figure.values[0]), *resamples.rate_interval(figure, own), *counts)

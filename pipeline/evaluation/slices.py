@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from pipeline.evaluation.judgement import Judgement
+from pipeline.core.records import Capture, Label
+from pipeline.core.study import Schema
+from pipeline.data.labels.objects import objects_of
+from pipeline.evaluation.figures import Scoring
+from pipeline.evaluation.image_result import ImageResult
 from pipeline.evaluation.scores import Resamples
-from pipeline.evaluation.tasks import Scoring
-from pipeline.labels.objects import objects_of
-from pipeline.records import Capture, Label
-from pipeline.study import Schema
 
 THIRDS = {
     "brightness": ("dark", "middling", "bright"),
@@ -48,23 +48,23 @@ def slice_captures(captures: Sequence[Capture], labels: Mapping[str, Label], sch
     return pd.DataFrame(thirds | dict(stated.items()), paths).dropna(axis=1, how="all")
 
 
-def by_slice(judgements: Sequence[Judgement], slices: pd.DataFrame) -> dict[tuple[str, str], list[Judgement]]:
-    own = slices.loc[[judgement.capture.path for judgement in judgements]]
+def by_slice(results: Sequence[ImageResult], slices: pd.DataFrame) -> dict[tuple[str, str], list[ImageResult]]:
+    own = slices.loc[[result.capture.path for result in results]]
     return {
-        (column, value): [judgements[row] for row in rows]
+        (column, value): [results[row] for row in rows]
         for column in sorted(own)
         for value, rows in own.groupby(column).indices.items()
     }
 
 
 def weakest(
-    judgements: Sequence[Judgement], slices: pd.DataFrame, groups: Mapping[str, str], scoring: Scoring
+    results: Sequence[ImageResult], slices: pd.DataFrame, groups: Mapping[str, str], scoring: Scoring
 ) -> list[WeakSlice]:
     """Slices that score below the rest by more than chance would give, allowing for how many were tried."""
     tried = []
-    for (column, value), inside in by_slice(judgements, slices).items():
-        paths = {judgement.capture.path for judgement in inside}
-        outside = [judgement for judgement in judgements if judgement.capture.path not in paths]
+    for (column, value), inside in by_slice(results, slices).items():
+        paths = {result.capture.path for result in inside}
+        outside = [result for result in results if result.capture.path not in paths]
         sizes = [len({groups[j.capture.path] for j in side}) for side in (inside, outside)]
         if min(sizes) >= LEAST_GROUPS:
             own, rest = (Resamples(side, groups, seed).headline(scoring) for seed, side in enumerate((inside, outside)))

@@ -6,12 +6,12 @@ from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 
-from pipeline import storage
-from pipeline.errors import NotReadyError, UserError
+from pipeline.core import storage
+from pipeline.core.records import Size
+from pipeline.core.study import LineParams, Schema, Strict
 from pipeline.inference.shapes import Outlines
 from pipeline.inference.verdicts import Thresholds
-from pipeline.records import Size
-from pipeline.study import LineParams, Schema, Strict
+from pipeline.support.errors import NotReadyError, UserError
 
 CARD, NETWORK, TRAINED = "model.json", "network.onnx", "trained.json"
 FAMILIAR = "familiar.npy"
@@ -23,7 +23,7 @@ def check_ready(folder: Path) -> None:
         raise NotReadyError((folder / NOT_READY).read_text(encoding="utf-8").strip())
 
 
-class Handling(Strict):
+class Processing(Strict):
     """What a model needs done to a frame and to its answer."""
 
     model: str = "default"
@@ -41,7 +41,7 @@ class Card(Schema):
     mixed_frames: bool = False  # they had several
     data: str  # the digest of the training set
     files: dict[str, str] = {}  # their digests
-    handling: Handling = Handling()
+    processing: Processing = Processing()
     outlines: Outlines = Outlines()
     least_light: list[float] = [0, 0]  # the brightness and contrast of a familiar frame
     warmth: float = 0  # by how much red usually exceeds blue, where nearly all frames lean one way

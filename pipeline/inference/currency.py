@@ -4,9 +4,9 @@ import hashlib
 import json
 from pathlib import Path
 
-from pipeline.captures.scan import is_litter
-from pipeline.errors import UserError
+from pipeline.data.captures.scan import is_litter
 from pipeline.inference.card import Card
+from pipeline.support.errors import UserError
 
 
 def check_model_is_current(folder: Path) -> None:
@@ -31,12 +31,12 @@ def check_params_are_in_force(folder: Path, card: Card) -> None:
     folder = folder.resolve()
     if not _in_workspace(folder) or folder.name != card.study:
         return
-    from pipeline.workspace import Workspace
+    from pipeline.core.workspace import Workspace
 
     study = Workspace(folder.parents[1]).study(card.study)
     classes = study.classes[: len(card.classes)]  # one added since changes no answer
     meant = {"task": study.task, "classes": classes, "parts": study.parts, "train.grabcut": study.train.grabcut}
-    held = {"task": card.task, "classes": card.classes, "parts": card.parts, "train.grabcut": card.handling.grabcut}
+    held = {"task": card.task, "classes": card.classes, "parts": card.parts, "train.grabcut": card.processing.grabcut}
     changed = [key for key in meant if meant[key] != held[key]]
     changed += [f"line.{key}" for key, value in study.line if value != getattr(card.line, key)]
     if changed := [key for key in changed if key != "line.groups_are_items" or card.recipes["package"] > 1]:

@@ -7,8 +7,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from pipeline.errors import UserError
-from pipeline.records import Prediction
+from pipeline.core.records import Prediction
+from pipeline.support.errors import UserError
 
 USUAL_QUANTILE = 0.95
 MARGIN = 1.5

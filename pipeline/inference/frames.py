@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from pipeline.captures.decode import resize
-from pipeline.geometry import fitted
+from pipeline.core.geometry import fitted
+from pipeline.data.captures.decode import resize
 
 MULTIPLE, LEAST_SIDE = 32, 64
 BLUE_THRESHOLD = 130

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from pipeline.records import Capture
-from pipeline.study import LineParams
+from pipeline.core.records import Capture
+from pipeline.core.study import LineParams
 
 
 def item_key(path: str, group: str, item: str, line: LineParams) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from pipeline.records import Size
+from pipeline.core.records import Size
 
 
 @dataclass(frozen=True)

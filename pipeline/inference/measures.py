@@ -6,12 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pipeline import geometry
-from pipeline.errors import UserError
+from pipeline.core import geometry
+from pipeline.core.records import Prediction, Region, Size
+from pipeline.data.labels.objects import Instance, objects_of, touching
 from pipeline.inference.card import Card
 from pipeline.inference.separation import blobs
-from pipeline.labels.objects import Item, objects_of, touching
-from pipeline.records import Prediction, Region, Size
+from pipeline.support.errors import UserError
 
 PIXEL_COLUMNS = ["x_px", "y_px", "area_px", "part_area_px", "aim_x_px", "aim_y_px"]
 COLUMNS = [
@@ -70,7 +70,7 @@ def measure(prediction: Prediction, card: Card, mm_per_px: float | None) -> list
     return rows
 
 
-def dose_ml(item: Item, card: Card, mm_per_px: float) -> float | None:
+def dose_ml(item: Instance, card: Card, mm_per_px: float) -> float | None:
     """From the part's area, or the object's own in a study without parts."""
     rule = card.line.dose
     if rule is None:
@@ -79,14 +79,14 @@ def dose_ml(item: Item, card: Card, mm_per_px: float) -> float | None:
     return round(min(max(rule.base_ml + rule.ml_per_mm2 * area_mm2, rule.min_ml), rule.max_ml), 4)
 
 
-def doubt(item: Item, prediction: Prediction, card: Card) -> str | None:
+def doubt(item: Instance, prediction: Prediction, card: Card) -> str | None:
     """Why the object may not be there at all, if it may not. It is then neither counted nor dosed."""
     if not prediction.familiar:
         return "the frame is unlike the training data"
     return DOUBTFUL if (item.whole.score or 0) < card.line.min_confidence else None
 
 
-def no_dose(item: Item, prediction: Prediction, card: Card, mm_per_px: float | None) -> str | None:
+def no_dose(item: Instance, prediction: Prediction, card: Card, mm_per_px: float | None) -> str | None:
     """Why the object must not be dosed, if it must not."""
     if reason := doubt(item, prediction, card):
         return reason

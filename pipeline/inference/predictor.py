@@ -7,16 +7,16 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from pipeline.captures.decode import pixels_of, read_image, resize
-from pipeline.errors import UserError
-from pipeline.files import file_digest
-from pipeline.geometry import fitted
+from pipeline.core.geometry import fitted
+from pipeline.core.records import Prediction, Size
+from pipeline.data.captures.decode import pixels_of, read_image, resize
 from pipeline.inference.card import FAMILIAR, NETWORK, Card
 from pipeline.inference.currency import check_model_is_current, check_params_are_in_force
+from pipeline.inference.engine import READINGS, open_engine
 from pipeline.inference.familiarity import Familiarity, features, light, warmth
 from pipeline.inference.measures import Scale, measure, own_scale
-from pipeline.inference.readings import READINGS, open_engine
-from pipeline.records import Prediction, Size
+from pipeline.support.errors import UserError
+from pipeline.support.files import file_digest
 
 type Photo = Path | str | Image.Image | np.ndarray
 type Channels = Literal["rgb", "bgr"]
@@ -35,7 +35,7 @@ class Predictor:
             check_model_is_current(folder)
             check_params_are_in_force(folder, self.card)
         self.scale = scale or own_scale(self.card)
-        for name in (FAMILIAR,) if self.card.handling.settings else (NETWORK, FAMILIAR):
+        for name in (FAMILIAR,) if self.card.processing.settings else (NETWORK, FAMILIAR):
             if not (folder / name).is_file() or file_digest(folder / name) != self.card.files.get(name):
                 raise UserError(f"{folder / name} is not the file that model.json describes. Copy the folder again.")
         self._engine = open_engine(self.card, folder, many)

@@ -6,10 +6,10 @@ Each region is enlarged on its own, from its logits and not from its mask, so ou
 import cv2
 import numpy as np
 
+from pipeline.core.records import Region, Size
+from pipeline.core.study import Schema, Strict
 from pipeline.inference import separation
 from pipeline.inference.logits import Logits, sigmoid
-from pipeline.records import Region, Size
-from pipeline.study import Schema, Strict
 
 LEAST_OBJECT_PX = 16  # at the working size, where objects are some 30 pixels across
 

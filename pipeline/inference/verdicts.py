@@ -10,8 +10,8 @@ from itertools import count
 
 import numpy as np
 
-from pipeline.names import counted
-from pipeline.study import Strict
+from pipeline.core.study import Strict
+from pipeline.support.names import counted
 
 DECISIONS = ("pass", "review", "reject")  # from mildest to hardest
 CONFIDENCE = 0.95

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pipeline.errors import UserError
-from pipeline.files import file_digest
-from pipeline.tables import read_table
+from pipeline.support.errors import UserError
+from pipeline.support.files import file_digest
+from pipeline.support.tables import read_table
 
 IMAGES, OBJECTS = "images.csv", "objects.csv"
 OUTPUTS = (OBJECTS, "masks", "instances", "overlays", "cutouts", IMAGES)  # the last marks the folder as whole

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipeline.captures.decode import UnreadableError, check_one_page, encode, read_image
-from pipeline.captures.scan import list_files, photos_and_masks, suffix
-from pipeline.captures.sheet import SHEET_NAME, read_sheet
-from pipeline.errors import UserError
-from pipeline.files import file_digest, write_whole
-from pipeline.inference import measures, pictures
+from pipeline.data.captures.decode import UnreadableError, check_one_page, encode, read_image
+from pipeline.data.captures.scan import list_files, photos_and_masks, suffix
+from pipeline.data.captures.sheet import SHEET_NAME, read_sheet
+from pipeline.data.labels.mask_files import write_masks
+from pipeline.inference import measures, overlays
 from pipeline.inference.card import Card
 from pipeline.inference.items import item_key
 from pipeline.inference.predictor import Predictor
 from pipeline.inference.verdicts import hardest
-from pipeline.labels.mask_files import write_masks
 from pipeline.line.answers_folder import IMAGES, OBJECTS, replacing_answers, without_answers
-from pipeline.names import counted, group_in_name
-from pipeline.parallel import parallel_map
-from pipeline.progress import log
-from pipeline.tables import write_table
+from pipeline.support.errors import UserError
+from pipeline.support.files import file_digest, write_whole
+from pipeline.support.names import counted, group_in_name
+from pipeline.support.parallel import parallel_map
+from pipeline.support.progress import log
+from pipeline.support.tables import write_table
 
 CLASS_COLUMNS = ["path", "label", "confidence", "decision", "familiar", "group", "error", "risk", "item"]
 MASK_COLUMNS = ["path", "objects", "familiar", "mm_per_px", "error", "doubtful"]
@@ -56,9 +56,9 @@ class Job:
             pixels = read_image(file)[0]
             if self.overlays:
                 write_whole(
-                    self.out / "overlays" / f"{path}.jpg", encode(pictures.overlay(pixels, prediction, card), ".jpg")
+                    self.out / "overlays" / f"{path}.jpg", encode(overlays.overlay(pixels, prediction, card), ".jpg")
                 )
-            for number, cutout in enumerate(pictures.cutouts(pixels, prediction, card) if self.cutouts else (), 1):
+            for number, cutout in enumerate(overlays.cutouts(pixels, prediction, card) if self.cutouts else (), 1):
                 write_whole(self.out / "cutouts" / f"{path}.{number}.png", encode(cutout, ".png"))
         return row | self.predictor.describe(prediction, stated.get("mm_per_px"))
 

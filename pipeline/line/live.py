@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.captures.decode import encode, resize
-from pipeline.geometry import fitted
+from pipeline.core.geometry import fitted
+from pipeline.core.records import Prediction
+from pipeline.data.captures.decode import encode, resize
 from pipeline.inference.card import Card
 from pipeline.inference.measures import OFF_FRAME
-from pipeline.inference.pictures import overlay
-from pipeline.records import Prediction
-from pipeline.services import LOOPBACK
+from pipeline.inference.overlays import overlay
+from pipeline.support.services import LOOPBACK
 
 SHOWN_SIDE = 1000
 FRESH_SECONDS = 3

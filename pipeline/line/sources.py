@@ -12,10 +12,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pipeline.captures.decode import UnreadableError, check_one_page, read_image
-from pipeline.captures.scan import list_files, photos_and_masks
-from pipeline.errors import UserError
+from pipeline.data.captures.decode import UnreadableError, check_one_page, read_image
+from pipeline.data.captures.scan import list_files, photos_and_masks
 from pipeline.line.answers_folder import without_answers
+from pipeline.support.errors import UserError
 
 POLL_SECONDS = 0.05
 QUIET_SECONDS = 0.15  # a file that has not changed for this long may be whole

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from pipeline.errors import UserError
+from pipeline.core.records import Prediction
 from pipeline.inference.predictor import Predictor
-from pipeline.line.keeper import Keeper
+from pipeline.line.frame_saver import FrameSaver
 from pipeline.line.live import Board, serving
 from pipeline.line.record import RECORD, append_to_record, read_record
 from pipeline.line.sources import Frame, camera_frames, file_key, folder_frames, video_frames
-from pipeline.progress import log
-from pipeline.records import Prediction
-from pipeline.services import port_to_use
+from pipeline.support.errors import UserError
+from pipeline.support.progress import log
+from pipeline.support.services import port_to_use
 
 USUAL_PORT = 8765
 
@@ -38,7 +38,7 @@ def watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int
 
 
 def _watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int, keep: int) -> None:
-    board, keeper = Board(predictor.card), Keeper(out / "kept", keep, np.random.default_rng())
+    board, saver = Board(predictor.card), FrameSaver(out / "kept", keep, np.random.default_rng())
     blank = np.zeros((*predictor.card.frame[::-1], 3), np.uint8)
     predictor.predict(blank, channels="rgb")  # the first frame is the slowest
     with closing(_frames(source, out, trigger)) as frames, serving(board, port) as address:
@@ -53,9 +53,9 @@ def _watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: in
                 append_to_record(out, text)
             print(text, flush=True)
             board.post(line, frame.pixels, prediction)
-            if frame.pixels is not None and keeper.wants(doubtful := _is_doubtful(predictor, line)):
+            if frame.pixels is not None and saver.wants(doubtful := _is_doubtful(predictor, line)):
                 with _going_on(board, "Frames are not being kept for labelling"):
-                    keeper.keep(frame.pixels, doubtful)
+                    saver.keep(frame.pixels, doubtful)
 
 
 @contextmanager

@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from pipeline.evaluation.evaluate import Evaluation
-from pipeline.evaluation.judgement import Failure, Judgement
+from pipeline.data.labels.objects import separate_regions
+from pipeline.data.splits import SPLITS
+from pipeline.evaluation.image_result import Failure, ImageResult
+from pipeline.evaluation.results import Evaluation
 from pipeline.evaluation.scores import Score
-from pipeline.files import write_whole
-from pipeline.labels.objects import separate_regions
-from pipeline.parallel import parallel_map
 from pipeline.report.pictures import failure_picture
-from pipeline.splits import SPLITS
+from pipeline.support.files import write_whole
+from pipeline.support.parallel import parallel_map
 
 PICTURES_A_KIND = 8
 MOST_KINDS = 12
@@ -88,17 +88,17 @@ def _charts(history: Sequence[dict[str, float]]) -> list[dict[str, Any]]:
 
 
 def _galleries(evaluation: Evaluation) -> list[tuple[str, int, list[Picture]]]:
-    kinds: dict[str, list[tuple[Judgement, Failure]]] = defaultdict(list)
-    for judgement in sorted(evaluation.on("val", "test"), key=lambda judgement: judgement.score):
-        for failure in judgement.failures:
-            kinds[failure.kind].append((judgement, failure))
+    kinds: dict[str, list[tuple[ImageResult, Failure]]] = defaultdict(list)
+    for result in sorted(evaluation.on("val", "test"), key=lambda result: result.score):
+        for failure in result.failures:
+            kinds[failure.kind].append((result, failure))
 
-    def picture(pair: tuple[Judgement, Failure]) -> Picture:
+    def picture(pair: tuple[ImageResult, Failure]) -> Picture:
         return _picture(evaluation, pair[0].capture.path, pair[0].capture.id, pair[1].detail, pair[1])
 
     galleries = []
     for kind, found in sorted(kinds.items(), key=lambda pair: -len(pair[1]))[:MOST_KINDS]:
-        one_a_capture = {judgement.capture.path: (judgement, failure) for judgement, failure in found}
+        one_a_capture = {result.capture.path: (result, failure) for result, failure in found}
         shown = list(one_a_capture.values())[:PICTURES_A_KIND]
         galleries.append((kind, len(found), list(parallel_map(picture, shown, "Drawing"))))
     return galleries

@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pipeline import geometry
-from pipeline.captures.decode import encode, read_image, read_resized, resize
-from pipeline.inference.pictures import draw_outline
-from pipeline.records import Label, Prediction, Region
+from pipeline.core import geometry
+from pipeline.core.records import Label, Prediction, Region
+from pipeline.data.captures.decode import encode, read_image, read_resized, resize
+from pipeline.inference.overlays import draw_outline
 
 SIDE = 260
 TRUTH, PREDICTED = (0, 230, 118), (255, 64, 200)

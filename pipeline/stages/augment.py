@@ -1,8 +1,8 @@
-from pipeline.augment import write_training_set
-from pipeline.dataset import Dataset
-from pipeline.progress import log
+from pipeline.core.workspace import Workspace
+from pipeline.data.augmentation import write_training_set
+from pipeline.data.dataset import Dataset
 from pipeline.stages.readiness import reason_kept_in
-from pipeline.workspace import Workspace
+from pipeline.support.progress import log
 
 
 def run(workspace: Workspace, name: str) -> None:

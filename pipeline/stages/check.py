@@ -1,7 +1,7 @@
-from pipeline import storage
-from pipeline.errors import UserError
-from pipeline.recipe_versions import RECIPE_VERSIONS
-from pipeline.workspace import Workspace
+from pipeline.core import storage
+from pipeline.core.upgrades import RECIPE_VERSIONS
+from pipeline.core.workspace import Workspace
+from pipeline.support.errors import UserError
 
 SCHEMA = {"task", "classes", "parts"}
 READ_BY = {

@@ -2,18 +2,18 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.captures.stamps import folder_digest
-from pipeline.code_hash import code_hash
-from pipeline.errors import UserError
-from pipeline.files import digest, write_whole
-from pipeline.git import set_up_clone, unknown_records
-from pipeline.progress import log
-from pipeline.recipe_versions import pending_change
+from pipeline.core.study import is_study_name
+from pipeline.core.template import OUTDATED, is_outdated
+from pipeline.core.upgrades import pending_change
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures.stamps import folder_digest
+from pipeline.data.git import set_up_clone, unknown_records
+from pipeline.data.summary import annotations_digest
 from pipeline.stages import STAGES
-from pipeline.study import is_study_name
-from pipeline.summary import annotations_digest
-from pipeline.template import OUTDATED, is_outdated
-from pipeline.workspace import Workspace
+from pipeline.support.code_hash import code_hash
+from pipeline.support.errors import UserError
+from pipeline.support.files import digest, write_whole
+from pipeline.support.progress import log
 
 # These follow their recipe's version and not their code. A dvc.yaml from the first release still looks for this text.
 BY_RECIPE = "7ec8dba9f8bf2140d22e"

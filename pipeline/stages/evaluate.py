@@ -1,19 +1,19 @@
 from dataclasses import asdict
 from typing import Any
 
-from pipeline import storage
-from pipeline.captures.catalog import batch_order
-from pipeline.dataset import Dataset
+from pipeline.core import storage
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures.catalog import batch_order
+from pipeline.data.dataset import Dataset
+from pipeline.data.summary import Summary, is_current, score_text
 from pipeline.evaluation.changed_labels import changed_test_labels
-from pipeline.evaluation.evaluate import Evaluation
 from pipeline.evaluation.findings import findings
-from pipeline.files import digest, file_digest
-from pipeline.inference.stored import load_predictions
-from pipeline.progress import log
+from pipeline.evaluation.predictions import load_predictions
+from pipeline.evaluation.results import Evaluation
+from pipeline.report.metrics import write_tables
 from pipeline.report.page import write_page
-from pipeline.report.tables import write_tables
-from pipeline.summary import Summary, is_current, score_text
-from pipeline.workspace import Workspace
+from pipeline.support.files import digest, file_digest
+from pipeline.support.progress import log
 
 
 def run(workspace: Workspace, name: str) -> None:

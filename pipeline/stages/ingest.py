@@ -1,8 +1,8 @@
-from pipeline.annotations import read_names
-from pipeline.captures.catalog import batches_in, read_catalog
-from pipeline.names import counted
-from pipeline.progress import log
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
+from pipeline.data.annotations import read_names
+from pipeline.data.captures.catalog import batches_in, read_catalog
+from pipeline.support.names import counted
+from pipeline.support.progress import log
 
 
 def run(workspace: Workspace, name: str) -> None:

@@ -1,7 +1,7 @@
-from pipeline.captures.catalog import Catalog
-from pipeline.dataset import current_labels
-from pipeline.progress import log
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures.catalog import Catalog
+from pipeline.data.dataset import current_labels
+from pipeline.support.progress import log
 
 
 def run(workspace: Workspace, name: str) -> None:

@@ -1,13 +1,13 @@
 import json
 from pathlib import Path
 
-from pipeline.dataset import Dataset
+from pipeline.calibration.packaging import package
+from pipeline.core.workspace import Workspace
+from pipeline.data.dataset import Dataset
+from pipeline.data.training_set import TrainingSet
 from pipeline.inference.card import check_ready
-from pipeline.inference.packaging import package
-from pipeline.progress import log
 from pipeline.stages.readiness import reason_kept_in
-from pipeline.training_set import TrainingSet
-from pipeline.workspace import Workspace
+from pipeline.support.progress import log
 
 
 def run(workspace: Workspace, name: str) -> None:

@@ -1,8 +1,8 @@
-from pipeline.captures.catalog import Catalog
-from pipeline.errors import NotReadyError
-from pipeline.inference.stored import predict_captures, save_predictions
-from pipeline.progress import log
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures.catalog import Catalog
+from pipeline.evaluation.predictions import predict_captures, save_predictions
+from pipeline.support.errors import NotReadyError
+from pipeline.support.progress import log
 
 
 def run(workspace: Workspace, name: str) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline.errors import NotReadyError
-from pipeline.files import write_whole
 from pipeline.inference.card import NOT_READY
-from pipeline.progress import log
+from pipeline.support.errors import NotReadyError
+from pipeline.support.files import write_whole
+from pipeline.support.progress import log
 
 
 @contextmanager

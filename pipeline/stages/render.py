@@ -1,6 +1,6 @@
-from pipeline.errors import UserError
-from pipeline.samples.batch import SUBJECTS, write_batch
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
+from pipeline.samples.writer import SUBJECTS, write_batch
+from pipeline.support.errors import UserError
 
 
 def run(workspace: Workspace, name: str) -> None:

@@ -1,11 +1,11 @@
 from collections import Counter
 
-from pipeline.captures.catalog import Catalog
-from pipeline.dataset import current_split
-from pipeline.progress import log
-from pipeline.splits import SPLITS
-from pipeline.tables import write_table
-from pipeline.workspace import Workspace
+from pipeline.core.workspace import Workspace
+from pipeline.data.captures.catalog import Catalog
+from pipeline.data.dataset import current_split
+from pipeline.data.splits import SPLITS
+from pipeline.support.progress import log
+from pipeline.support.tables import write_table
 
 
 def run(workspace: Workspace, name: str) -> None:

@@ -1,9 +1,9 @@
+from pipeline.core.workspace import Workspace
+from pipeline.data.training_set import TrainingSet
 from pipeline.inference.card import check_ready
-from pipeline.progress import log
 from pipeline.stages.readiness import reason_kept_in
+from pipeline.support.progress import log
 from pipeline.training.curves import Curves
-from pipeline.training_set import TrainingSet
-from pipeline.workspace import Workspace
 
 
 def run(workspace: Workspace, name: str) -> None:

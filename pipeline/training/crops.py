@@ -7,7 +7,7 @@ import albumentations as A
 import cv2
 import numpy as np
 
-from pipeline.records import IGNORED
+from pipeline.core.records import IGNORED
 
 PLAIN_SHARE = 0.4  # of crops are not resampled, and stay as sharp as a photo
 MOST_DEGREES = 45  # the quarter turns are the offline augmentation's to give

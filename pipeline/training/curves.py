@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from pipeline.files import write_whole
+from pipeline.support.files import write_whole
 
 
 class Curves:

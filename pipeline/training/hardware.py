@@ -8,8 +8,8 @@ from shutil import which
 import torch
 from torch.amp import GradScaler
 
-from pipeline.errors import UserError
-from pipeline.progress import log
+from pipeline.support.errors import UserError
+from pipeline.support.progress import log
 
 REINSTALL = "`uv pip install --reinstall --torch-backend auto torch torchvision` gets one that suits it"
 

@@ -16,9 +16,9 @@ from torch.amp import GradScaler
 from torch.optim.swa_utils import update_bn
 from torch.utils.data import DataLoader, Dataset
 
-from pipeline.errors import UserError
-from pipeline.files import write_whole
-from pipeline.progress import log
+from pipeline.support.errors import UserError
+from pipeline.support.files import write_whole
+from pipeline.support.progress import log
 from pipeline.training import processes
 from pipeline.training.hardware import loss_scaler, mixed_precision
 from pipeline.training.recipe import Recipe

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.records import IGNORED
+from pipeline.core.records import IGNORED
 
 
 def enlarged(logits: Tensor, targets: Tensor) -> Tensor:

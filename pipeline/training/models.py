@@ -7,10 +7,10 @@ from functools import partial
 import timm
 from torch import nn
 
-from pipeline.errors import UserError
+from pipeline.core.paper_settings import DEPTHS
+from pipeline.core.study import Schema, TrainParams
 from pipeline.inference.classical import METHODS
-from pipeline.papers import DEPTHS
-from pipeline.study import Schema, TrainParams
+from pipeline.support.errors import UserError
 from pipeline.training.networks.bn_inception import BNInception
 from pipeline.training.networks.default import default, on_encoder
 from pipeline.training.networks.fcn import FCN

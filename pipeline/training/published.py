@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeline.core.paper_settings import PAPERS
+from pipeline.core.records import IGNORED
+from pipeline.core.study import TrainParams
+from pipeline.data.training_set import TrainingSet
 from pipeline.inference.frames import rounded_up
-from pipeline.papers import PAPERS
-from pipeline.records import IGNORED
-from pipeline.study import TrainParams
+from pipeline.tasks.classification.training import Classification
+from pipeline.tasks.semantic.training import Segmentation
 from pipeline.training import mask_loss, processes
-from pipeline.training.classification import Classification
 from pipeline.training.recipe import Recipe
-from pipeline.training.segmentation import Segmentation
-from pipeline.training_set import TrainingSet
 
 
 class Published(Recipe):

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pipeline.inference.card import Handling
+from pipeline.core.study import TrainParams
+from pipeline.data.training_set import TrainingSet
+from pipeline.inference.card import Processing
 from pipeline.inference.frames import rounded_up
-from pipeline.study import TrainParams
 from pipeline.training import processes
 from pipeline.training.models import model_for
 from pipeline.training.networks.parts import Spec
-from pipeline.training_set import TrainingSet
 
 WARM_UP_SHARE, LEAST_WARM_UP = 0.05, 20
 WEIGHT_DECAY = 0.02
@@ -30,7 +30,7 @@ class Recipe(ABC):
         self.steps = math.ceil(params.steps / processes.count())  # each process brings a batch to every step
         self.model = model_for(params, data.schema)
         self.pretrained = self.model.has_weights and params.pretrained is not False
-        self.handling = Handling(model=params.model, letterbox=self.model.letterbox, roi=params.roi)
+        self.processing = Processing(model=params.model, letterbox=self.model.letterbox, roi=params.roi)
 
     def network(self) -> nn.Module:
         return self.model.build(Spec(self.data.schema, rounded_up(self.data.size), self.pretrained))

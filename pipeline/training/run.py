@@ -8,24 +8,24 @@ import cv2
 import torch
 from torch import nn
 
-from pipeline import storage
-from pipeline.code_hash import code_hash
-from pipeline.errors import UserError
-from pipeline.files import digest, file_digest
+from pipeline.core import storage
+from pipeline.core.study import TrainParams
+from pipeline.data.training_set import TrainingSet
 from pipeline.inference.card import NETWORK, TRAINED
 from pipeline.inference.classical import METHODS
 from pipeline.inference.frames import rounded_up
-from pipeline.progress import log
-from pipeline.study import TrainParams
+from pipeline.support.code_hash import code_hash
+from pipeline.support.errors import UserError
+from pipeline.support.files import digest, file_digest
+from pipeline.support.progress import log
+from pipeline.tasks.classification.training import Classification
+from pipeline.tasks.semantic.training import Segmentation
 from pipeline.training import processes
-from pipeline.training.classification import Classification
 from pipeline.training.hardware import choose_device, precision
 from pipeline.training.loop import Report, fit
 from pipeline.training.published import PublishedClassification, PublishedSegmentation
 from pipeline.training.recipe import Recipe
-from pipeline.training.segmentation import Segmentation
 from pipeline.training.tuning import tune
-from pipeline.training_set import TrainingSet
 
 # By task: ours, and the papers'.
 RECIPES: dict[str, tuple[type[Recipe], type[Recipe]]] = {
@@ -45,7 +45,7 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
     if is_classical(params, data):
         if params.pretrained is not None:
             raise UserError(f"params.yaml: train.pretrained: has no effect on {params.model}, which has no network.")
-        facts = {"handling": {"model": params.model, "settings": tune(params.model, data)}}
+        facts = {"processing": {"model": params.model, "settings": tune(params.model, data)}}
     else:
         facts = _train_network(recipe_for(data, params), out / NETWORK, checkpoint, report)
     about = {"schema": data.schema.model_dump(), "data": data_id, "train": stated, "torch": str(torch.__version__)}
@@ -78,7 +78,7 @@ def _train_network(recipe: Recipe, file: Path, checkpoint: Path, report: Report)
     facts["parameters"] = sum(weights.numel() for weights in network.parameters())
     if processes.rank() == 0:
         export(network, file, None if recipe.data.schema.has_masks else rounded_up(recipe.data.size))
-    return facts | {"handling": recipe.handling.model_dump(exclude_defaults=True)}
+    return facts | {"processing": recipe.processing.model_dump(exclude_defaults=True)}
 
 
 def export(network: Any, file: Path, side: int | None) -> None:

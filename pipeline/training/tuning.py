@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.core.records import IGNORED
+from pipeline.data.training_set import TrainingSet
 from pipeline.inference.classical import METHODS, cluster_centres, to_lab
-from pipeline.parallel import parallel_map
-from pipeline.records import IGNORED
-from pipeline.training_set import TrainingSet
+from pipeline.support.parallel import parallel_map
 
 MOST_PIXELS = 3_000_000
 LEAST_FRAMES, MOST_FRAMES = 4, 16

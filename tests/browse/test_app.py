@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline import geometry
 from pipeline.browse import load_dataset
-from pipeline.inference.stored import save_predictions
-from pipeline.intake.create import create_workspace
-from pipeline.labels.formats.label_studio import write_results
-from pipeline.records import Label, Prediction
-from pipeline.services import claim_port
+from pipeline.commands.init import create_workspace
+from pipeline.core import geometry
+from pipeline.core.records import Label, Prediction
+from pipeline.data.labels.formats.label_studio_json import write_results
+from pipeline.evaluation.predictions import save_predictions
+from pipeline.support.services import claim_port
 from tests.support import add, box, noise, run, run_stages, save, serving, write
 
 SIZE = (160, 120)

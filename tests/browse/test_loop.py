@@ -3,19 +3,19 @@ import shutil
 import fiftyone as fo
 import pytest
 
-from pipeline.annotations import write_exclusion
 from pipeline.browse import load_dataset
 from pipeline.browse.tags import keep_tags
-from pipeline.exporting import export_dataset
-from pipeline.labels.formats.label_studio import read_results
-from pipeline.records import Label
-from pipeline.relabelling import relabel
-from pipeline.studio.pull import pull
-from pipeline.studio.push import push
-from pipeline.training_set import TrainingSet
-from pipeline.workspace import Workspace
+from pipeline.commands.export import export_dataset
+from pipeline.commands.relabel import relabel
+from pipeline.core.records import Label
+from pipeline.core.workspace import Workspace
+from pipeline.data.annotations import write_exclusion
+from pipeline.data.labels.formats.label_studio_json import read_results
+from pipeline.data.training_set import TrainingSet
+from pipeline.label_studio.pull import pull
+from pipeline.label_studio.push import push
+from tests.stages.test_dvc import metrics
 from tests.support import add, current, repro, rows, run, save, tray, write, write_trays
-from tests.test_dvc import metrics
 
 
 def tags(dataset):

@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from pipeline.captures.catalog import Catalog
-from pipeline.dataset import Dataset
+from pipeline.calibration import packaging
+from pipeline.core.records import Capture, Label, Prediction
+from pipeline.data.captures.catalog import Catalog
+from pipeline.data.dataset import Dataset
+from pipeline.data.labels.collect import Labels
+from pipeline.data.splits import draw_ranks, find_groups, split_captures
+from pipeline.data.training_set import Example
 from pipeline.evaluation.difference import difference
-from pipeline.evaluation.judgement import Judgement
-from pipeline.evaluation.line import count_verdicts
+from pipeline.evaluation.figures import scoring_for
+from pipeline.evaluation.image_result import ImageResult
+from pipeline.evaluation.plant import count_verdicts
 from pipeline.evaluation.scores import score
-from pipeline.evaluation.tasks import scoring_for
-from pipeline.inference import packaging
 from pipeline.inference.card import Card
-from pipeline.labels.collect import Labels
-from pipeline.records import Capture, Label, Prediction
-from pipeline.splits import draw_ranks, find_groups, split_captures
-from pipeline.training_set import Example
 from tests.support import study
 
 TRIALS = int(os.environ.get("PACKHOUSE_TRIALS", 100))
@@ -60,7 +60,7 @@ def as_the_product_does(is_bad, logits):
     test = dataset.labelled("test")
     answers = {capture.id: predicted(logits[places[capture.id]], temperature, card) for capture, _ in test}
     scoring = scoring_for(GRADES)
-    accuracy = score([scoring.judge(c, label, answers[c.id]) for c, label in test], split.groups, scoring)[0]
+    accuracy = score([scoring.score_image(c, label, answers[c.id]) for c, label in test], split.groups, scoring)[0]
     return card, count_verdicts(test, answers, split.groups, GRADES.line), accuracy
 
 
@@ -86,11 +86,11 @@ def photos(rng, count, shift=0.0):
 
 
 def judged(sizes, found, errors):
-    judgements = []
+    results = []
     for n, (size, right, own) in enumerate(zip(sizes, found, errors, strict=True)):
         counts = Counter({("called", "a", "a"): right, ("called", "a", "background"): size - right})
-        judgements.append(Judgement(Capture(str(n), str(n), (1, 1)), counts=counts, errors={"area": own.tolist()}))
-    return judgements
+        results.append(ImageResult(Capture(str(n), str(n), (1, 1)), counts=counts, errors={"area": own.tolist()}))
+    return results
 
 
 @pytest.mark.parametrize("count", [2, 8, 30])

@@ -6,13 +6,13 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from sklearn import metrics
 
-from pipeline import geometry
+from pipeline.core import geometry
+from pipeline.core.records import Capture, Label, Prediction, Region
 from pipeline.evaluation.difference import difference
+from pipeline.evaluation.figures import scoring_for
 from pipeline.evaluation.matching import match
 from pipeline.evaluation.scores import score
 from pipeline.evaluation.slices import weakest
-from pipeline.evaluation.tasks import scoring_for
-from pipeline.records import Capture, Label, Prediction, Region
 from tests.support import box, study
 
 SIZE = (100, 40)
@@ -21,12 +21,12 @@ CLASSES = scoring_for(study("classification", ["a", "b"]))
 
 def judge(scoring, truth, predicted, path="p"):
     shares = {name: float(name == predicted.choice) for name in scoring.classes}
-    return scoring.judge(Capture(path, path, SIZE), truth, Prediction(predicted, 0, np.ones(1), shares))
+    return scoring.score_image(Capture(path, path, SIZE), truth, Prediction(predicted, 0, np.ones(1), shares))
 
 
-def scores(scoring, judgements, views=1):
-    groups = {judgement.capture.path: str(index // views) for index, judgement in enumerate(judgements)}
-    return {(found.metric, found.of_class): found for found in score(judgements, groups, scoring)}
+def scores(scoring, results, views=1):
+    groups = {result.capture.path: str(index // views) for index, result in enumerate(results)}
+    return {(found.metric, found.of_class): found for found in score(results, groups, scoring)}
 
 
 def verdicts(rights):
@@ -115,9 +115,9 @@ A, B = box("nut", 0, 0, 20, 20), box("nut", 20, 0, 20, 20)
 )
 def test_each_failure_has_its_name(true, found, kinds):
     scoring = scoring_for(study(classes=["nut", "stone", "pip"], parts={"pip": "nut"}))
-    judgement = judge(scoring, Label(SIZE, tuple(true)), Label(SIZE, tuple(found)))
-    assert [failure.kind for failure in judgement.failures] == kinds
-    assert all(item.touches == (B in true) for item in judgement.objects)
+    result = judge(scoring, Label(SIZE, tuple(true)), Label(SIZE, tuple(found)))
+    assert [failure.kind for failure in result.failures] == kinds
+    assert all(item.touches == (B in true) for item in result.objects)
 
 
 def test_a_headline_counts_a_wrong_class_as_wrong():

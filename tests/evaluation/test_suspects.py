@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from pipeline.captures.catalog import read_catalog
-from pipeline.evaluation.judgement import Judgement
-from pipeline.evaluation.suspects import poor_captures, ranked, weighed
-from pipeline.records import Issue
+from pipeline.core.records import Issue
+from pipeline.data.captures.catalog import read_catalog
+from pipeline.evaluation.image_result import ImageResult
+from pipeline.evaluation.label_issues import poor_captures, ranked, weighed
 from pipeline.samples import apple, areca, jujube, tea
 from tests.support import save
 
@@ -24,6 +24,6 @@ def test_blur_and_bad_exposure_are_flagged_and_a_plain_background_is_not(tmp_pat
 
 def test_of_two_copies_that_differ_the_one_the_model_agrees_with_comes_later():
     issues = [
-        weighed(Issue(path, 0.6, "differs", True), Judgement(None, score)) for path, score in (("a", 1), ("b", 0.2))
+        weighed(Issue(path, 0.6, "differs", True), ImageResult(None, score)) for path, score in (("a", 1), ("b", 0.2))
     ]
     assert [issue.path for issue in ranked(issues)] == ["b", "a"]

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline import geometry
+from pipeline.core import geometry
+from pipeline.core.records import Label, Prediction, Region
 from pipeline.inference.card import Card
 from pipeline.inference.measures import Scale, measure
-from pipeline.records import Label, Prediction, Region
 from tests.support import box
 
 SIZE = (200, 100)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.inference.calibration import calibrate_outlines
+from pipeline.calibration.edge_levels import calibrate_outlines
 from pipeline.inference.logits import Logits
 from pipeline.inference.shapes import Outlines, class_regions, object_regions
 from tests.support import study

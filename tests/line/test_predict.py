@@ -1,9 +1,9 @@
 import pytest
 from PIL import Image
 
-from pipeline.errors import UserError
 from pipeline.inference.predictor import Predictor
 from pipeline.line.folder import predict_folder
+from pipeline.support.errors import UserError
 from tests.support import noise, rows, save, tray, write
 
 

@@ -17,11 +17,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from PIL import Image
 
-from pipeline.captures.decode import encode
+from pipeline.core.study import LineParams
+from pipeline.data.captures.decode import encode
 from pipeline.inference.predictor import Predictor
 from pipeline.line.live import Board, serving
-from pipeline.services import claim_port
-from pipeline.study import LineParams
+from pipeline.support.services import claim_port
 from tests.support import add, noise, rows, run, save, tray, write
 
 

@@ -17,11 +17,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 from label_studio_sdk import LabelStudio
+from pipeline.labels.formats.label_studio import write_results
+from pipeline.records import Label, Region
 from ruamel.yaml import YAML
 
 from pipeline import __version__
-from pipeline.labels.formats.label_studio import write_results
-from pipeline.records import Label, Region
 
 SUBJECTS = {"instances": "areca", "semantic": "apple", "classification": "jujube"}
 LINES = {

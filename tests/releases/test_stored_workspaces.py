@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.annotations import read_all_pulled
 from pipeline.browse import load_dataset
-from pipeline.errors import UserError
+from pipeline.commands.init import create_workspace
+from pipeline.core.records import Label
+from pipeline.core.upgrades import RECIPE_VERSIONS
+from pipeline.core.workspace import Workspace
+from pipeline.data.annotations import read_all_pulled
 from pipeline.inference.predictor import Predictor
-from pipeline.intake.create import create_workspace
 from pipeline.line.folder import predict_folder
-from pipeline.recipe_versions import RECIPE_VERSIONS
-from pipeline.records import Label
-from pipeline.workspace import Workspace
+from pipeline.support.errors import UserError
 from tests.support import current, rows, run, write
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*/*.tar.xz"))

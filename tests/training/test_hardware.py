@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from pipeline.errors import UserError
+from pipeline.support.errors import UserError
 from pipeline.training import hardware
 
 

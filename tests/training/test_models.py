@@ -5,15 +5,17 @@ import pytest
 import timm
 import torch
 
-from pipeline.errors import UserError
+from pipeline.calibration.packaging import package
+from pipeline.core.study import TrainParams
+from pipeline.data.labels.objects import paint_classes
 from pipeline.inference import frames
 from pipeline.inference.card import NETWORK
 from pipeline.inference.classical import METHODS
-from pipeline.inference.packaging import package
 from pipeline.inference.predictor import Predictor
-from pipeline.labels.objects import paint_classes
-from pipeline.study import TrainParams
-from pipeline.training import classification, run, segmentation
+from pipeline.support.errors import UserError
+from pipeline.tasks.classification import training as classification
+from pipeline.tasks.semantic import training as segmentation
+from pipeline.training import run
 from pipeline.training.models import MODELS, model_for
 from pipeline.training.networks import saliency, vgg16_unet, x_resnext
 from pipeline.training.networks.parts import Spec
@@ -44,13 +46,13 @@ def test_every_model_fits_packages_and_predicts_as_it_does_in_torch(
     data, params = tiny_sets[task], TrainParams(model=name, pretrained=False, **switches)
     run.train(data, params, tmp_path, tmp_path, lambda *_: None)
     own = (NUTS if task == "instances" else GRADES).model_copy(update={"train": params})
-    monkeypatch.setattr("pipeline.inference.packaging.has_bf16", lambda: False)
+    monkeypatch.setattr("pipeline.calibration.packaging.has_bf16", lambda: False)
     card = package(replace(tiny_datasets[task], study=own), tmp_path, data, tmp_path / "model", most_frames=2)
     image, truth = tray(99)
     predictor = Predictor(tmp_path / "model")
     found = predictor.predict(image, channels="rgb")
-    assert found.label.size == truth.size and predictor.describe(found) and card.handling.model == name
-    assert (card.handling.roi, card.handling.grabcut) == (params.roi, params.grabcut)
+    assert found.label.size == truth.size and predictor.describe(found) and card.processing.model == name
+    assert (card.processing.roi, card.processing.grabcut) == (params.roi, params.grabcut)
     if name in METHODS:
         true, called = (paint_classes(label, NUTS) > 0 for label in (truth, found.label))
         assert name == "otsu" or 2 * (true & called).sum() / (true.sum() + called.sum()) > 0.8  # the nuts are not green

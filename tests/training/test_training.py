@@ -3,16 +3,16 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from pipeline import augment
-from pipeline.annotations import Pulled, write_pulled
-from pipeline.augment import write_training_set
-from pipeline.recipe_versions import RECIPE_VERSIONS
-from pipeline.records import Answer, Label
-from pipeline.study import TrainParams
+from pipeline.core.records import Answer, Label
+from pipeline.core.study import TrainParams
+from pipeline.core.upgrades import RECIPE_VERSIONS
+from pipeline.data import augmentation
+from pipeline.data.annotations import Pulled, write_pulled
+from pipeline.data.augmentation import write_training_set
+from pipeline.data.training_set import TrainingSet
 from pipeline.training import hardware, loop
 from pipeline.training.networks.encoder import Encoder
 from pipeline.training.run import fresh_network, recipe_for
-from pipeline.training_set import TrainingSet
 from tests.support import add, box, current, edit_params, run, set_steps, study, tray, write_trays
 
 CPU = torch.device("cpu")
@@ -97,9 +97,9 @@ def test_weights_that_cannot_be_had_are_a_clear_error(trained, tmp_path):
 def test_only_what_changed_is_augmented_or_read_again(workspace, tmp_path, monkeypatch):
     first = add(workspace, "s", write_trays(tmp_path / "in", range(10)))
     write_training_set(first, tmp_path / "first", tmp_path / "cache")
-    made, bundle = [], augment._bundle
-    monkeypatch.setattr(augment, "_bundle", lambda *given: made.append(given[-1][0]) or bundle(*given))
-    monkeypatch.setattr("pipeline.labels.brought.read_batch", None)
+    made, bundle = [], augmentation._bundle
+    monkeypatch.setattr(augmentation, "_bundle", lambda *given: made.append(given[-1][0]) or bundle(*given))
+    monkeypatch.setattr("pipeline.data.labels.imported.read_batch", None)
     capture, label = first.labelled("train")[0]
     write_pulled(workspace.annotations(first.study), capture.id, Pulled("", [Answer(Label(label.size))]))
     warm = write_training_set(current(workspace, "s"), tmp_path / "warm", tmp_path / "cache")
@@ -111,8 +111,8 @@ def test_only_what_changed_is_augmented_or_read_again(workspace, tmp_path, monke
 
 def test_the_working_size_keeps_the_smallest_objects_of_a_large_frame():
     regions = [box("nut", 400 * n, 0, 300, 300) for n in range(9)] + [box("nut", 0, 2000, 24, 24)]
-    assert augment.working_size([Label((4032, 3024), tuple(regions[:9]))] * 5, study()) == 448
-    assert augment.working_size([Label((4032, 3024), tuple(regions))] * 5, study()) == 2048
+    assert augmentation.working_size([Label((4032, 3024), tuple(regions[:9]))] * 5, study()) == 448
+    assert augmentation.working_size([Label((4032, 3024), tuple(regions))] * 5, study()) == 2048
 
 
 def test_small_gradients_survive_the_fp16_of_older_gpus(monkeypatch):

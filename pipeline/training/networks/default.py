@@ -3,7 +3,7 @@
 import timm
 from torch import nn
 
-from pipeline.errors import UserError
+from pipeline.support.errors import UserError
 from pipeline.training.networks.classifier import Classifier
 from pipeline.training.networks.encoder import Encoder
 from pipeline.training.networks.parts import Spec

@@ -9,8 +9,8 @@ import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
-from pipeline.errors import UserError
-from pipeline.study import Schema
+from pipeline.core.study import Schema
+from pipeline.support.errors import UserError
 
 logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier's weights, which an encoder never uses
 

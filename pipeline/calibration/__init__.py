@@ -1,0 +1,1 @@
+"""All that is fitted after training. `test` has no say in any of it."""

@@ -1,0 +1,91 @@
+"""A new study's block: a paper's settings, as far as they fit the data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pipeline.support.errors import UserError
+from pipeline.support.names import plain
+
+STEPS = {"instances": 1200, "semantic": 2400, "classification": 300}
+
+
+@dataclass(frozen=True)
+class Preset:
+    task: str
+    classes: tuple[str, ...] = ()
+    test: float = 0.2
+    copies: str = "x4"
+    parts: dict[str, str] = field(default_factory=dict)
+    stratify: tuple[str, ...] = ()
+    reject: tuple[str, ...] = ()
+
+
+PRESETS = {
+    "areca": Preset("instances", ("shell", "cavity"), 0.1, "x4", parts={"cavity": "shell"}),
+    "jujube": Preset("classification", ("normal", "stem", "defect"), 0.2, "x8", reject=("defect",)),
+    "apple": Preset("semantic", ("apple",), 0.3333, "none", stratify=("light", "colour")),
+    "tea": Preset("semantic", ("bud",), 0.3, "x3", stratify=("time",)),
+}
+
+
+@dataclass(frozen=True)
+class AddOptions:
+    """The options of `packhouse add`."""
+
+    like: str | None = None
+    classes: list[str] = field(default_factory=list)
+    parts: dict[str, str] = field(default_factory=dict)
+    reject: list[str] = field(default_factory=list)
+    group_by: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.like is not None and self.like not in PRESETS:
+            raise UserError(f'--like "{self.like}" is not one of {", ".join(PRESETS)}.')
+
+
+def new_block(
+    name: str, preset: Preset, options: AddOptions, classes: list[str], columns: set[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """The block, and a sentence for each of the preset's settings that was left out."""
+    spelt = {plain(name): name for name in classes}
+    parts = {spelt[part]: spelt[whole] for part, whole in preset.parts.items() if {part, whole} <= spelt.keys()}
+    reject = [spelt[name] for name in preset.reject if name in spelt]
+    stratify = [column for column in preset.stratify if column in columns]
+    block: dict[str, Any] = {
+        "source": f"data/raw/{name}",
+        "paper": options.like,
+        "task": preset.task,
+        "classes": classes,
+        "parts": parts,
+        "split": {"test": preset.test, "val": 0.15, "stratify": stratify, "seed": 0},
+        "augment": {"copies": preset.copies, "size": "auto"},
+        "train": {"model": "default", "steps": STEPS[preset.task], "seed": 0},
+        "line": {"reject": reject, "miss_rate": 0.05} if reject else None,
+    }
+    left_out = []
+    if preset.parts and not parts and not options.parts:
+        left_out.append(
+            f"parts, as there are no classes cavity and shell. To set them: studies.{name}.parts, as {{PART: WHOLE}}"
+        )
+    if preset.reject and not reject and not options.reject:
+        left_out.append(f"the class to reject, as none is named defect. To set it: studies.{name}.line.reject")
+    if missing := [column for column in preset.stratify if column not in columns]:
+        left_out.append(
+            f"stratifying by {' and '.join(missing)}, as captures.csv has no such column. "
+            f"To set it for later batches: studies.{name}.split.stratify"
+        )
+    return {key: value for key, value in block.items() if value}, left_out
+
+
+def apply_options(block: dict[str, Any], options: AddOptions) -> None:
+    spelt = {plain(str(name)): name for name in block["classes"]}
+
+    def known(name: str) -> str:
+        return str(spelt.get(plain(name), name))
+
+    if options.parts:
+        block["parts"] = {known(part): known(whole) for part, whole in options.parts.items()}
+    if options.reject:
+        block["line"] = {**(block.get("line") or {}), "reject": [known(name) for name in options.reject]}
+    if options.group_by:
+        block["split"] = {**(block.get("split") or {}), "group_by": options.group_by}

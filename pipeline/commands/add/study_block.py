@@ -1,0 +1,82 @@
+"""What a new batch means for its study's block in params.yaml."""
+
+from pathlib import Path
+from typing import Any
+
+from pipeline.commands.add.params_file import as_yaml, styled
+from pipeline.commands.add.presets import PRESETS, AddOptions, Preset, apply_options, new_block
+from pipeline.commands.add.survey import Survey, distinct
+from pipeline.core.study import Schema, parse_study
+from pipeline.data.captures.catalog import Catalog
+from pipeline.data.labels.imported import open_batch
+from pipeline.data.labels.legend import LEGEND_NAME, UNNAMED
+from pipeline.support.errors import UserError
+from pipeline.support.names import counted
+
+
+def block_with_batch(
+    name: str,
+    block: dict[str, Any] | None,
+    options: AddOptions,
+    batch: str,
+    folder: Path,
+    catalog: Catalog,
+    origin: Path,
+) -> tuple[dict[str, Any], list[str]]:
+    """The study's block with this batch in it, and what to tell the user about that."""
+    existing = parse_study(name, block) if block is not None else None
+    preset = PRESETS.get(options.like or "")
+    task = existing.task if existing else preset.task if preset else None
+    stated = distinct([*(existing.classes if existing else []), *options.classes])
+    is_new = not Path(f"{folder}.dvc").exists()  # or the study holds it already, and it is being added again
+
+    def surveyed(task: str | None) -> Survey:
+        schema = Schema.model_validate({"task": task, "classes": stated}) if task else None
+        return Survey.of(open_batch(batch, folder, catalog, schema), str(origin), is_new)
+
+    survey = surveyed(task)
+    own = [capture for capture in catalog.captures if capture.batch == batch]
+    if not own and not survey.labels:
+        broken = [f" {path}: {reason}." for path, reason in catalog.unreadable.items() if path.startswith(f"{batch}/")]
+        fault = f"{origin} holds no photos that can be read, and no labels for earlier ones.{''.join(broken[:1])}"
+        raise UserError("\n".join([fault, *survey.notes]))
+    task = task or ("instances" if options.parts else survey.task) or ("classification" if options.reject else None)
+    if task is None:
+        way_out = f"Say which job it is like: --like {'|'.join(PRESETS)}."
+        raise UserError("\n".join([f"{origin} has no labels to tell the task from. {way_out}", *survey.notes]))
+    notes = []
+    if named := survey.name_the_unnamed(options.classes or stated):
+        meanings = ", ".join(f"{value} as {name}" for value, name in named.items())
+        notes.append(f"Nothing names the classes, so read {meanings}. The batch's {LEGEND_NAME} now says so.")
+        survey = surveyed(task)
+    if survey.batch.without_photo:
+        orphans = survey.batch.without_photo
+        if not survey.labels:
+            raise UserError(f'The labels in {origin} match none of its photos; the first is for "{orphans[0]}".')
+        notes.append(f'Passed over {counted(len(orphans), "label")} with no photo here, such as "{orphans[0]}".')
+
+    notes += survey.notes
+
+    found = [c for c in survey.classes(has_masks=task != "classification") if not c.startswith(UNNAMED)]
+    # In a study that has its classes, a new name is more often a typo, so it is a fault unless --classes lists it.
+    classes = stated or found
+    if block is None:
+        preset = preset or Preset(task)
+        classes = classes or list(preset.classes) or ["object"]
+        columns = {column for capture in own for column in capture.slices}
+        block, left_out = new_block(name, preset, options, classes, columns)
+        apply_options(block, options)
+        notes += [
+            f"Set in params.yaml:\n{as_yaml({name: styled(block)})}",
+            *(f"Left out: {line}." for line in left_out),
+        ]
+        if not found and not options.classes:
+            notes.append(
+                f"No labels were found, so the classes are the preset's. Change them in studies.{name}.classes."
+            )
+        return block, notes
+    if len(classes) > len(known := existing.classes if existing else []):
+        block["classes"] = styled(classes, depth=1)
+        notes.append(f"Added to studies.{name}.classes: {', '.join(classes[len(known) :])}.")
+    apply_options(block, options)
+    return block, notes

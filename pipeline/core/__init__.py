@@ -1,0 +1,1 @@
+"""Records and geometry, validated params, the workspace's paths and its stored formats."""

@@ -1,0 +1,1 @@
+"""Captures, their labels, their splits and their offline copies."""

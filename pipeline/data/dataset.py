@@ -1,0 +1,101 @@
+"""A study's captures with their labels and splits: as the stages last built them, or as they are now."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from pipeline.core.records import Capture, Label
+from pipeline.core.study import Study
+from pipeline.core.workspace import Workspace
+from pipeline.data.annotations import read_all_pulled, read_exclusions, read_names, read_ranks
+from pipeline.data.captures.catalog import Catalog, batches_in, read_catalog
+from pipeline.data.labels.collect import Labels, collect_labels
+from pipeline.data.splits import Split, split_captures
+from pipeline.support.errors import NotReadyError
+from pipeline.support.names import counted
+
+LEAST_TRAIN, LEAST_VAL = 3, 1
+
+
+def current_catalog(workspace: Workspace, study: Study) -> Catalog:
+    return read_catalog(batches_in(workspace.source(study)), workspace.cache, read_names(workspace.annotations(study)))
+
+
+def current_labels(workspace: Workspace, study: Study, catalog: Catalog) -> Labels:
+    pulled = {key: record.answers for key, record in read_all_pulled(workspace.annotations(study)).items()}
+    return collect_labels(study, batches_in(workspace.source(study)), catalog, pulled, workspace.cache)
+
+
+def current_split(workspace: Workspace, study: Study, catalog: Catalog) -> Split:
+    folder = workspace.annotations(study)
+    ranks = read_ranks(study.split, folder, workspace.source(study))  # the rendered samples bring their own
+    return split_captures(catalog, ranks, study.split, read_exclusions(folder))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    study: Study
+    source: Path
+    catalog: Catalog
+    labels: Labels
+    split: Split
+
+    @classmethod
+    def built(cls, workspace: Workspace, study: Study) -> Self:
+        build = workspace.build(study)
+        parts = (
+            Catalog.load(build / "captures.json"),
+            Labels.load(build / "labels.json"),
+            Split.load(build / "split.json"),
+        )
+        return cls(study, workspace.source(study), *parts)
+
+    @classmethod
+    def current(cls, workspace: Workspace, study: Study) -> Self:
+        catalog = current_catalog(workspace, study)
+        labels, split = current_labels(workspace, study, catalog), current_split(workspace, study, catalog)
+        return cls(study, workspace.source(study), catalog, labels, split)
+
+    def file(self, capture: Capture) -> Path:
+        return self.source / capture.path
+
+    def labelled(self, *sides: str) -> list[tuple[Capture, Label]]:
+        """On the given sides of the split. A file that was added twice counts once."""
+        found: dict[str, tuple[Capture, Label]] = {}
+        for capture in self.catalog.captures:
+            if self.split.sides.get(capture.path) in sides and capture.path in self.labels.by_path:
+                found.setdefault(capture.id, (capture, self.labels.by_path[capture.path]))
+        return list(found.values())
+
+    def to_be_labelled(self) -> list[Capture]:
+        """One capture of each photo that nobody has answered for, whatever copies of it there are."""
+        answered = self.labels.by_path.keys() | set(self.labels.skipped)
+        photo_of = self.catalog.photo_of
+        done = {photo_of[capture.id] for capture in self.catalog.captures if capture.path in answered}
+        waiting: dict[str, Capture] = {}
+        for capture in self.catalog.captures:
+            if capture.path in self.split.sides and photo_of[capture.id] not in done:
+                waiting.setdefault(photo_of[capture.id], capture)
+        return list(waiting.values())
+
+    def check_trainable(self) -> None:
+        name, train, val = self.study.name, self.labelled("train"), self.labelled("val")
+        push = f"`packhouse label push {name}`"
+        if not self.catalog.captures:
+            raise NotReadyError(f"{name} has no captures yet: add some with `packhouse add {name} FOLDER`.")
+        if not self.labels.by_path:
+            raise NotReadyError(f"{name} has no labels yet: send its captures to be labelled with {push}.")
+        more = push if len(self.labels.by_path) < len(self.catalog.captures) else f"`packhouse add {name} FOLDER`"
+        if len(train) < LEAST_TRAIN or len(val) < LEAST_VAL:
+            raise NotReadyError(
+                f"{name} has {counted(len(train), 'labelled capture')} in train and {len(val)} in val, "
+                f"and needs {LEAST_TRAIN} and {LEAST_VAL}: get more with {more}."
+            )
+        if self.study.has_masks and not any(region.area for _, label in train for region in label.regions):
+            raise NotReadyError(f"{name} has only empty labels in train: get some that show something with {more}.")
+        if not self.study.has_masks and len({label.choice for _, label in train}) < 2:
+            raise NotReadyError(f"{name} has only one class in train: get labels of another with {more}.")
+
+
+def with_study(dataset: Dataset, **changes: object) -> Dataset:
+    return replace(dataset, study=dataset.study.model_copy(update=changes))

@@ -1,0 +1,103 @@
+"""Learning classes: fit the head on frozen features, then tune the encoder from that good start."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipeline.core.study import TrainParams
+from pipeline.data.training_set import Example, TrainingSet
+from pipeline.inference.frames import squared
+from pipeline.training import crops
+from pipeline.training.hardware import mixed_precision
+from pipeline.training.networks.classifier import Classifier
+from pipeline.training.recipe import Recipe
+
+BATCH = 16
+SMOOTHING = 0.1
+PROBE_PENALTY = 100  # scikit-learn's alpha
+MOST_SHIFT, MOST_SCALE, MOST_GAIN, MOST_TINT = 0.05, 1.13, 1.16, 1.04
+FOLDS = 5
+MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
+
+
+class Classification(Recipe):
+    learning_rate, encoder_share = 1e-3, 1 / 5
+    chooses_on_val = False  # `val` fixes the thresholds, which hold only if it had no say in the network
+
+    def __init__(self, data: TrainingSet, params: TrainParams) -> None:
+        super().__init__(data, params)
+        self._train = data.side("train")
+        self._classes = self._class_ids(self._train)
+        # Between drawing by capture and by class: a rare defect is seen often, and is not taken for common.
+        weights = np.bincount(self._classes)[self._classes] ** -0.5
+        self._chances = weights / weights.sum()
+
+    def prepare(self, network: nn.Module, device: torch.device) -> dict[str, Any]:
+        """Also gives each capture the verdict of a head that never saw it, which is how wrong labels are found."""
+        if not isinstance(network, Classifier):
+            return {}
+        examples = self.data.one_turn_each()
+        with torch.no_grad(), mixed_precision(device):
+            features = self._outputs(network.eval(), examples, device, 1)
+        network.centre.copy_(features.mean(0))
+        network.spread.copy_(features.std(0) + 0.1 * features.std(0).mean() + 1e-6)
+        scaled = ((features - network.centre) / network.spread).cpu().numpy()
+        classes = self._class_ids(examples)
+        weight, bias = self._probe(scaled, classes)
+        network.head.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+        unseen = {}
+        folds = np.argsort(np.argsort(classes, kind="stable")) % FOLDS
+        for fold in np.unique(folds):
+            weight, bias = self._probe(scaled[folds != fold], classes[folds != fold])
+            for index in np.flatnonzero(folds == fold):
+                shares = torch.tensor(weight @ scaled[index] + bias).softmax(0)
+                unseen[examples[index].capture] = [round(float(share), 4) for share in shares]
+        return {"unseen_probabilities": unseen}
+
+    def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self._batch_of(rng.choice(len(self._train), BATCH, p=self._chances), rng)
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return functional.cross_entropy(logits, targets, label_smoothing=SMOOTHING)
+
+    def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:
+        examples = self.data.side("val")[:MOST_CHECKED]
+        logits = self._outputs(network, examples, device, 0)
+        truth = torch.tensor(self._class_ids(examples), device=device)
+        return {"loss": float(self.loss(logits, truth)), "accuracy": float((logits.argmax(1) == truth).float().mean())}
+
+    def _batch_of(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return np.stack([self._jittered(self._train[index], rng) for index in chosen]), self._classes[chosen]
+
+    def _jittered(self, example: Example, rng: np.random.Generator) -> np.ndarray:
+        """Gently: a crop that loses the defect teaches a lie."""
+        image = squared(self.data.image(example), self.params.roi)
+        moved = crops.around(image, len(image) * (0.5 + rng.uniform(-MOST_SHIFT, MOST_SHIFT, 2)), len(image))
+        placed = crops.apply(crops.placement(len(image), MOST_SCALE), rng, image=moved)
+        return crops.apply(crops.lighting(MOST_GAIN, MOST_TINT), rng, **placed)["image"]
+
+    def _class_ids(self, examples: list[Example]) -> np.ndarray:
+        return np.array([self.data.schema.classes.index(str(example.choice)) for example in examples], np.int64)
+
+    def _outputs(self, network: nn.Module, examples: list[Example], device: torch.device, output: int) -> Tensor:
+        chunks = (examples[start : start + BATCH] for start in range(0, len(examples), BATCH))
+        batches = (
+            np.stack([squared(self.data.image(example), self.params.roi) for example in chunk]) for chunk in chunks
+        )
+        return torch.cat([network(torch.tensor(batch, device=device))[output].float() for batch in batches])
+
+    def _probe(self, features: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Logistic regression, as a weight and a bias for every class. One that was not seen is never chosen."""
+        from sklearn.linear_model import LogisticRegression
+
+        count, seen = len(self.data.schema.classes), np.unique(classes)
+        weight, bias = np.zeros((count, features.shape[1])), np.full(count, -10.0)
+        bias[seen] = 0
+        if len(seen) > 1:
+            probe = LogisticRegression(alpha=PROBE_PENALTY, max_iter=1000).fit(features, classes)
+            halves = np.array([-0.5, 0.5]) if len(seen) == 2 else np.ones(len(seen))
+            weight[seen], bias[seen] = halves[:, None] * probe.coef_, halves * probe.intercept_
+        return weight, bias

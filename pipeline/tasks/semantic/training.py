@@ -1,0 +1,143 @@
+"""Learning masks from crops. For objects the network also learns each one's core, which its neighbour never touches."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.core.records import IGNORED
+from pipeline.core.study import TrainParams
+from pipeline.data.training_set import Example, TrainingSet
+from pipeline.inference.frames import padded
+from pipeline.training import crops, mask_loss
+from pipeline.training.recipe import Recipe
+
+CROP, BATCH = 128, 8
+ON_OBJECT_SHARE = 0.7
+SLID_IN = (0, 0, 1, 2, 4)  # how many objects are pushed against those of a crop
+MOST_SCALE, MOST_GAIN, MOST_TINT = 1.55, 1.28, 1.06
+PATCH = 2 * CROP  # which a crop is turned and scaled from
+CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
+MOST_BYTES_KEPT = 1 << 30
+MOST_VAL_PIXELS, VAL_PIXELS_A_STEP = 8_000_000, 6_000  # checks then take a tenth of the time
+POINTS_A_CLASS = 256
+
+
+@dataclass(frozen=True)
+class Loaded:
+    image: np.ndarray  # (H, W, 3) uint8
+    target: np.ndarray  # (H, W, 2) uint8: class id, and 1 in an object's core
+    objects: np.ndarray | None  # (H, W) uint16
+    points: np.ndarray  # (N, 2) x, y of some labelled pixels
+
+
+class Segmentation(Recipe):
+    learning_rate, encoder_share = 4e-3, 1 / 8
+
+    def __init__(self, data: TrainingSet, params: TrainParams) -> None:
+        super().__init__(data, params)
+        self._train = data.side("train")
+        self._classes = len(data.schema.classes) + 1
+        self._kept: dict[Example, Loaded] = {}
+        self._bytes_kept = 0
+        # Between drawing by capture and by labelled pixel. Empty captures are drawn too.
+        areas = np.array([example.area for example in self._train], float)
+        weights = np.sqrt(areas + 0.1 * areas.mean() + 1)
+        self._chances = weights / weights.sum()
+
+    def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        pairs = [
+            self._crop(self._load(self._train[index]), rng)
+            for index in rng.choice(len(self._train), BATCH, p=self._chances)
+        ]
+        return np.stack([image for image, _ in pairs]), np.stack([target for _, target in pairs])
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return mask_loss.with_dice(mask_loss.sums(logits, targets, self._classes))
+
+    def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:
+        sums, pixels = [], 0
+        counts = torch.zeros(2, device=device)
+        for example in self.data.side("val"):
+            loaded = self._load(example)
+            image = padded(loaded.image)
+            margins = (0, image.shape[0] - loaded.image.shape[0], 0, image.shape[1] - loaded.image.shape[1])
+            marks = cv2.copyMakeBorder(loaded.target, *margins, cv2.BORDER_CONSTANT, value=(IGNORED, 0))
+            target = torch.tensor(marks[None], device=device)
+            logits = mask_loss.enlarged(network(torch.tensor(image[None], device=device))[0], target)
+            sums.append(mask_loss.sums(logits, target, self._classes))
+            truth, found = target[..., 0], logits[:, : self._classes].max(1).indices
+            known = truth != IGNORED
+            counts += torch.stack(
+                [2 * ((found == truth) & (truth > 0)).sum(), ((found > 0) & known).sum() + ((truth > 0) & known).sum()]
+            )
+            if (pixels := pixels + marks[..., 0].size) > min(MOST_VAL_PIXELS, VAL_PIXELS_A_STEP * self.steps):
+                break
+        loss = mask_loss.with_dice(torch.stack(sums).sum(0))
+        return {"loss": float(loss), "dice": float(counts[0] / counts[1].clamp(min=1))}
+
+    def _crop(self, loaded: Loaded, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        extent = np.array(loaded.image.shape[1::-1])
+        centre = rng.uniform(0, extent)
+        if len(loaded.points) and rng.random() < ON_OBJECT_SHARE:
+            centre = rng.choice(loaded.points) + rng.uniform(-0.4, 0.4, 2) * CROP
+        margin = np.minimum(extent, CROP) / 2
+        image, target = self._placed(loaded, centre.clip(margin, extent - margin), rng)
+        for _ in range(rng.choice(SLID_IN) if loaded.objects is not None and len(loaded.points) else 0):
+            donor, own = self._placed(loaded, rng.choice(loaded.points), rng, alone=True)
+            if not (own[[0, -1]].any() or own[:, [0, -1]].any()):
+                crops.slide_in(image, target, donor, own, rng)
+        lighting = crops.lighting(MOST_GAIN, MOST_TINT, refocus=loaded.objects is not None)
+        return crops.apply(lighting, rng, image=image)["image"], target
+
+    def _placed(
+        self, loaded: Loaded, centre: np.ndarray, rng: np.random.Generator, alone: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """With `alone`, the target holds only the object at the centre."""
+        image, target = (
+            crops.around(loaded.image, centre, PATCH),
+            crops.around(loaded.target, centre, PATCH, (IGNORED, 0)),
+        )
+        if alone and loaded.objects is not None:
+            own = crops.around(loaded.objects, centre, PATCH, (0,)) == loaded.objects[centre[1], centre[0]]
+            target = cv2.copyTo(target, own.view(np.uint8))
+        placed = crops.apply(crops.placement(CROP, MOST_SCALE), rng, image=image, mask=target)
+        return placed["image"], placed["mask"]
+
+    def _load(self, example: Example) -> Loaded:
+        if example in self._kept:
+            return self._kept[example]
+        classes = self.data.ids(example, "masks")
+        objects = self.data.ids(example, "instances") if self.data.schema.has_objects else None
+        image = self.data.image(example)
+        if self.model.letterbox:
+            image = padded(image, letterbox=True)
+            margins = [(0, len(image) - side) for side in classes.shape]
+            classes, objects = np.pad(classes, margins), None if objects is None else np.pad(objects, margins)
+        target = np.dstack([classes, np.zeros_like(classes) if objects is None else cores(objects)])
+        loaded = Loaded(image, target, objects, self._points(classes))
+        if self._bytes_kept < MOST_BYTES_KEPT:
+            self._kept[example] = loaded
+            self._bytes_kept += 7 * classes.size
+        return loaded
+
+    def _points(self, classes: np.ndarray) -> np.ndarray:
+        """As many on each class that is there, so that a rare one is not drowned by its neighbours."""
+        pixels = [np.flatnonzero(classes == number) for number in range(1, self._classes)]
+        chosen = [own[np.linspace(0, len(own) - 1, POINTS_A_CLASS).astype(int)] for own in pixels if len(own)]
+        rows, columns = np.divmod(np.array(chosen, int).ravel(), classes.shape[1])
+        return np.column_stack([columns, rows])
+
+
+def cores(objects: np.ndarray) -> np.ndarray:
+    """(H, W) uint8: 1 well inside each object of an (H, W) id image."""
+    kernel = np.ones((3, 3), np.uint8)
+    inside = (cv2.dilate(objects, kernel) == cv2.erode(objects, kernel)) & (objects > 0)
+    depth = np.minimum(cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5), max(objects.shape))[inside] + 1
+    deepest = np.zeros(int(objects.max()) + 1, np.float32)
+    np.maximum.at(deepest, objects[inside], depth)
+    core = np.zeros(objects.shape, np.uint8)
+    core[inside] = depth > CORE_DEPTH * deepest[objects[inside]]
+    return core
