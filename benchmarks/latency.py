@@ -15,7 +15,7 @@ from benchmarks.peers import unet
 from pipeline.core.study import Study
 from pipeline.core.workspace import Workspace
 from pipeline.data.captures.decode import encode
-from pipeline.data.labels.objects import paint
+from pipeline.data.labels.objects import paint_classes, paint_objects
 from pipeline.inference.frames import padded
 from pipeline.inference.predictor import Predictor
 from pipeline.samples import areca
@@ -28,7 +28,8 @@ FRAME = (1280, 960)
 
 def with_ours(predictor: Predictor, file: Path) -> None:
     prediction = predictor.predict(file)
-    predictor.describe(prediction), paint(prediction.label, predictor.card)
+    predictor.describe(prediction)
+    paint_classes(prediction.label, predictor.card), paint_objects(prediction.label, predictor.card)
 
 
 def with_stock(forward: unet.Forward, size: int, distance: int, file: Path) -> None:

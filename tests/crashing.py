@@ -47,7 +47,7 @@ def run_in_child(folder, command, fault, at):
 
 if __name__ == "__main__":
     workspace, *command = sys.argv[1:]
-    for module in ("intake.add", "exporting", "stages.augment", "stages.split"):
+    for module in ("commands.add.adding", "commands.export", "stages.augment", "stages.split"):
         import_module(f"pipeline.{module}")
     changes, code = run_in_child(shutil.copytree(workspace, f"{workspace}-0"), command, "", at=0)
     assert code == 0

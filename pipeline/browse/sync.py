@@ -1,10 +1,7 @@
 """Brings a study's FiftyOne dataset up to date."""
 
-import gc
-import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -17,7 +14,8 @@ from pymongo import InsertOne, UpdateOne
 from pipeline.browse.appearance import declare_fields, set_appearance
 from pipeline.browse.database import ensure_database
 from pipeline.browse.documents import Documents, field_name
-from pipeline.browse.tags import collection, keep_tags, mark_excluded, move_tags_to_samples
+from pipeline.browse.raw_documents import collection, new_sample
+from pipeline.browse.tags import keep_tags, mark_excluded, move_tags_to_samples
 from pipeline.browse.views import views
 from pipeline.core.records import Prediction
 from pipeline.core.study import Study
@@ -39,7 +37,7 @@ def sync(workspace: Workspace, study: Study) -> fo.Dataset:
     ensure_database()
     # The database is shared by all of a user's workspaces.
     name = f"{study.name}-{digest(f'{workspace.root}/{study.name}')[:8]}"
-    with FileLock(workspace.private / "browse.lock"), _collector_paused():
+    with FileLock(workspace.private / "browse.lock"):
         dataset = fo.load_dataset(name) if fo.dataset_exists(name) else fo.Dataset(name, persistent=True)
         dataset.reload()
         mark_excluded(workspace, study, dataset)
@@ -66,16 +64,6 @@ def sync(workspace: Workspace, study: Study) -> fo.Dataset:
     return dataset
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading makes millions of small objects and no cycles. Searching them for some takes a quarter of the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
 def _state(workspace: Workspace, study: Study) -> str:
     built = [workspace.model(study) / CARD, workspace.build(study) / "findings.json"]
     parts = [inputs_digest(workspace, study), code_hash(__name__), *(file_digest(f) for f in built if f.is_file())]
@@ -90,15 +78,13 @@ def _write_samples(
     identified = dict(documents.identified())
     present = {sample["_id"] for sample in samples.find({}, {"_id": 1})}
     samples.delete_many({"_id": {"$in": list(present - identified.keys())}})
-    shared = {"_media_type": "image", "_dataset_id": dataset._doc.id, "created_at": now}
 
     def write(sample_id: Any) -> Any:
         capture = identified[sample_id]
         document = {**dict.fromkeys(columns), **documents.of(capture), "last_modified_at": now}
         if sample_id in present:
             return UpdateOne({"_id": sample_id}, {"$set": document})
-        rand = 0.999 + random.Random(capture.id).random() / 1000  # FiftyOne shuffles by this, and expects that range
-        return InsertOne({"_id": sample_id, "tags": tags.get(capture.id, []), "_rand": rand, **shared, **document})
+        return InsertOne({**new_sample(dataset, sample_id, now), "tags": tags.get(capture.id, []), **document})
 
     writes = map(write, track(identified, len(identified), "Loading"))
     with ThreadPoolExecutor(1) as writer:  # the database stores one batch while the next is made

@@ -7,6 +7,7 @@ from typing import Any
 
 import fiftyone as fo
 
+from pipeline.browse.raw_documents import collection
 from pipeline.core import storage
 from pipeline.core.study import Study
 from pipeline.core.workspace import Workspace
@@ -31,10 +32,6 @@ class Tagged:
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(tag for tag in self.tags if _plain(tag) not in (RELABEL, EXCLUDE, SENT, EXCLUDED))
-
-
-def collection(dataset: fo.Dataset) -> Any:
-    return fo.core.odm.get_db_conn()[dataset._sample_collection_name]
 
 
 def keep_tags(workspace: Workspace, study: Study, dataset: fo.Dataset) -> dict[str, list[str]]:

@@ -1,16 +1,14 @@
-"""The saved views, which follow from the study's own classes, columns and failures. A new one is a line here."""
+"""The saved views, which follow from the study's own classes, columns and failures."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import permutations
 from typing import Any
 
 from pipeline.browse.documents import field_name
 from pipeline.data.dataset import Dataset
-from pipeline.evaluation.matching import KINDS
+from pipeline.tasks.registry import task_of
 
-MOST_CLASSES_PAIRED = 4  # beyond that, only confusions that happened get a view
 MOST_SLICE_VIEWS = 16
 PRESENT = {"$ne": None}
 
@@ -29,17 +27,9 @@ def views(dataset: Dataset, findings: Mapping[str, Any]) -> Iterator[View]:
     yield View("near copies", {"photo": PRESENT}, ("photo", 1))
     yield View("poor captures", {"poor": PRESENT}, ("poor", 1))
     yield View("unlabelled", {"labelled": False}, ("doubt", -1))
-    if study.has_objects:
-        yield View("touching nuts" if study.paper == "areca" else "touching objects", {"touching": {"$gt": 0}})
-    for name in study.line.reject if not study.has_masks else ():
-        yield View(f"{name} passed", {"truth.label": name, "decision": "pass"})
-
+    yield from (own := task_of(study).browsing.views(study))
     happened = {kind for found in captures for kind, _, _ in found.get("failures", ())}
-    expected: tuple[str, ...] = KINDS if study.has_objects else ()
-    if not study.has_masks and len(study.classes) <= MOST_CLASSES_PAIRED:
-        expected = tuple(f"{true} called {called}" for true, called in permutations(study.classes, 2))
-    for kind in dict.fromkeys([*expected, *sorted(happened)]):
-        yield View(kind, {"failure_kinds": kind})
+    yield from (View(kind, {"failure_kinds": kind}) for kind in sorted(happened - {view.name for view in own}))
 
     for weak in findings["weak_slices"]:
         yield View(f"weak: {weak['column']} {weak['value']}", {field_name(weak["column"]): weak["value"]})

@@ -1,37 +1,24 @@
-"""From a trained network to the folder that ships. `test` has no say in anything here."""
+"""From a trained network to the folder that ships."""
 
 import shutil
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from pipeline import __version__
-from pipeline.calibration.edge_levels import calibrate_outlines
+from pipeline.calibration.familiar_frames import fit_familiarity
+from pipeline.calibration.seen_frames import MOST_COMPARED, SeenFrames
 from pipeline.core import storage
-from pipeline.core.records import IGNORED, Prediction, Size
-from pipeline.core.upgrades import RECIPE_VERSIONS
+from pipeline.core.records import Prediction, Size
 from pipeline.data.dataset import Dataset
-from pipeline.data.labels.objects import paint_classes
-from pipeline.data.training_set import Example, TrainingSet
+from pipeline.data.training_set import TrainingSet
 from pipeline.inference.card import FAMILIAR, NETWORK, TRAINED, Card, Processing
-from pipeline.inference.engine import READINGS, Engine, open_engine, read_logits
-from pipeline.inference.familiarity import Familiarity, are_lit, features, least_light, light, usual_warmth, warmth
-from pipeline.inference.items import items_of
+from pipeline.inference.engine import Engine, open_engine
 from pipeline.inference.runtime import has_bf16
-from pipeline.inference.shapes import Outlines
-from pipeline.inference.verdicts import Thresholds, choose_thresholds
 from pipeline.support.errors import UserError
 from pipeline.support.files import digest, file_digest
-from pipeline.support.parallel import parallel_map
+from pipeline.tasks.registry import task_of
 
-TEMPERATURES = np.geomspace(0.25, 4, 41)
 MOST_PIXELS_SEEN, MOST_FRAMES_SEEN = 25_000_000, 1000  # of training frames, to learn what is familiar
-MOST_COMPARED = 32
-MOST_DICE_LOST = 0.001
-MOST_PROBABILITY_MOVED = 0.03
 
 
 def package(dataset: Dataset, trained: Path, data: TrainingSet, out: Path, most_frames: int | None = None) -> Card:
@@ -52,21 +39,17 @@ def package(dataset: Dataset, trained: Path, data: TrainingSet, out: Path, most_
         processing=Processing(**facts.get("processing", {}), grabcut=study.train.grabcut),
         line=study.line,
         group_by=study.split.group_by,
-        recipes=RECIPE_VERSIONS[study.task],
+        recipes=task_of(study).recipe_versions,
     )
     val = data.side("val")[:most_frames]
     train = data.one_turn_each()[: most_frames or min(MOST_FRAMES_SEEN, max(16, MOST_PIXELS_SEEN // data.size**2))]
-    card, engine, seen = _at_lowest_precision(card, out, data, val)
-    card = _with_familiarity(card, data, [*train, *val], [*_read(card, engine, data, train), *seen], out)
-    if card.has_objects:
-        card = _with(card, outlines=_outlines(card, engine, data, [*val[:MOST_COMPARED], *train[:MOST_COMPARED]]))
-    if not card.has_masks:
-        card = _with(card, temperature=_temperature(card, val, seen))
-    if not card.has_masks and study.line.reject:
-        card = _with(card, thresholds=_thresholds(card, val, _read(card, engine, data, val), dataset))
-    card = _with(card, files={name: file_digest(out / name) for name in (NETWORK, FAMILIAR) if (out / name).is_file()})
+    seen = SeenFrames(dataset, data, train, val)
+    card, engine, on_val = _at_lowest_precision(card, out, seen)
+    card = fit_familiarity(card, seen, [*seen.predict(card, engine, train), *on_val], out)
+    card = task_of(card).calibration.calibrate(card, engine, seen, on_val)
+    card = card.changed(files={name: file_digest(out / name) for name in (NETWORK, FAMILIAR) if (out / name).is_file()})
     made_with = {"packhouse": __version__, "torch": facts["torch"], "train": facts["train"]}
-    card = _with(card, id=digest(card.model_dump_json())[:12], made_with=made_with)
+    card = card.changed(id=digest(card.model_dump_json())[:12], made_with=made_with)
     card.save(out)
     return card
 
@@ -84,91 +67,13 @@ def _frames(dataset: Dataset) -> list[Size]:
     return frames
 
 
-def _with(card: Card, **changes: Any) -> Card:
-    return card.model_copy(update=changes)
-
-
-def _at_lowest_precision(
-    card: Card, folder: Path, data: TrainingSet, val: Sequence[Example]
-) -> tuple[Card, Engine, list[Prediction]]:
+def _at_lowest_precision(card: Card, folder: Path, seen: SeenFrames) -> tuple[Card, Engine, list[Prediction]]:
     """With that engine's answers on `val`."""
     exact = open_engine(card, folder, many=True)
     if has_bf16() and card.processing.settings is None:
-        rough_card = _with(card, precision="bf16")
-        rough = open_engine(rough_card, folder, many=True)
-        seen = _read(card, rough, data, val)
-        if _costs_nothing(card, data, val, seen, _read(card, exact, data, val[:MOST_COMPARED])):
-            return rough_card, rough, seen
-    return card, exact, _read(card, exact, data, val)
-
-
-def _read(card: Card, engine: Engine, data: TrainingSet, examples: Sequence[Example]) -> list[Prediction]:
-    def read(example: Example) -> Prediction:
-        image = data.image(example)
-        return READINGS[card.task](card, engine, image, (image.shape[1], image.shape[0]))
-
-    return list(parallel_map(read, examples, "Calibrating"))
-
-
-def _with_familiarity(
-    card: Card, data: TrainingSet, examples: Sequence[Example], predictions: Sequence[Prediction], out: Path
-) -> Card:
-    """From frames of both `train` and `val`."""
-    measured = np.array([[*light(image), warmth(image)] for image in map(data.image, examples)])
-    lit, is_val = are_lit(measured[:, :2]), np.array([example.side == "val" for example in examples])
-    looks = np.array([features(prediction) for prediction in predictions])
-    Familiarity.fit(looks[lit & ~is_val], looks[lit & is_val]).save(out / FAMILIAR)
-    return _with(card, least_light=least_light(measured[:, :2]), warmth=usual_warmth(measured[lit, 2]))
-
-
-def _outlines(card: Card, engine: Engine, data: TrainingSet, examples: Sequence[Example]) -> Outlines:
-    """Training frames count too: a network learns no outline by heart, and `val` alone has few objects."""
-    frames = (
-        (read_logits(card, engine, data.image(example))[0], data.ids(example, "masks"), data.ids(example, "instances"))
-        for example in examples
-    )
-    return calibrate_outlines(frames, card)
-
-
-def _costs_nothing(
-    card: Card, data: TrainingSet, val: Sequence[Example], rough: Sequence[Prediction], exact: Sequence[Prediction]
-) -> bool:
-    pairs = list(zip(rough, exact, strict=False))
-    if not card.has_masks:
-        moved = max(abs(a.probabilities[name] - b.probabilities[name]) for a, b in pairs for name in card.classes)
-        return moved <= MOST_PROBABILITY_MOVED and all(a.label == b.label for a, b in pairs)
-    sums = np.zeros((2, 2))
-    for example, pair in zip(val, pairs, strict=False):
-        truth = data.ids(example, "masks")
-        for index, prediction in enumerate(pair):
-            true, found = truth[truth != IGNORED], paint_classes(prediction.label, card)[truth != IGNORED]
-            sums[index] += (
-                2 * np.count_nonzero((found == true) & (true > 0)),
-                np.count_nonzero(found) + np.count_nonzero(true),
-            )
-    dice = sums[:, 0] / np.maximum(sums[:, 1], 1)
-    same_objects = not card.has_objects or all(len(a.label.regions) == len(b.label.regions) for a, b in pairs)
-    return bool(dice[0] >= dice[1] - MOST_DICE_LOST) and same_objects
-
-
-def _temperature(card: Card, val: Sequence[Example], predictions: Sequence[Prediction]) -> float:
-    """Makes confidence mean what it says. The targets allow that n right of n is not certainty."""
-    shares = np.array([list(prediction.probabilities.values()) for prediction in predictions])
-    truth = np.array([[name == example.choice for name in card.classes] for example in val])
-    targets = (len(val) * truth + 1) / (len(val) + len(card.classes))
-    logits = np.log(shares + 1e-12) / TEMPERATURES[:, None, None]
-    losses = -(targets * (logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))).sum(axis=(1, 2))
-    return round(float(TEMPERATURES[losses.argmin()]), 4)
-
-
-def _thresholds(card: Card, val: Sequence[Example], predictions: Sequence[Prediction], dataset: Dataset) -> Thresholds:
-    risks = {e.capture: card.risk(own.probabilities) for e, own in zip(val, predictions, strict=True)}
-    defective, groups = {e.capture for e in val if e.choice in card.line.reject}, dataset.split.groups
-    defects, good = [], []
-    for views in items_of((c for c, _ in dataset.labelled("val") if c.id in risks), groups, card.line):
-        risk = max(risks[view.id] for view in views)
-        if any(view.id in defective for view in views):
-            defects.append((risk, groups[views[0].path]))
-        else:
-            good.append(risk)
-    return choose_thresholds(defects, good, card.line.miss_rate)
+        rough = open_engine(rough_card := card.changed(precision="bf16"), folder, many=True)
+        on_val = seen.predict(card, rough, seen.val)
+        pairs = list(zip(on_val, seen.predict(card, exact, seen.val[:MOST_COMPARED]), strict=False))
+        if task_of(card).calibration.loses_nothing(card, seen, pairs):
+            return rough_card, rough, on_val
+    return card, exact, seen.predict(card, exact, seen.val)

@@ -59,6 +59,7 @@ def _predictor(study: str, mm_per_px: float | None, frame: str | None, many: boo
     from pipeline.inference.card import CARD
     from pipeline.inference.measures import Scale
     from pipeline.inference.predictor import Predictor
+    from pipeline.tasks.registry import tasks_with
 
     model = Path(study)
     if not (model / CARD).is_file() and model.name == study:
@@ -69,7 +70,7 @@ def _predictor(study: str, mm_per_px: float | None, frame: str | None, many: boo
         if frame is not None:
             raise UserError("--frame says which frames a scale is for, so it needs --mm-per-px.")
         return predictor
-    if not predictor.card.has_masks:
+    if predictor.card.task not in tasks_with("line.mm_per_px"):
         raise UserError(f"--mm-per-px has no effect, as {predictor.card.study} classifies whole photos.")
     try:
         size = parse_size(frame) if frame else predictor.card.scaled_frame

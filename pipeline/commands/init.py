@@ -16,6 +16,7 @@ from pipeline.data.git import add_lines, set_up_clone
 from pipeline.support.errors import UserError
 from pipeline.support.files import write_whole
 from pipeline.support.progress import log
+from pipeline.tasks.registry import task_of
 
 logging.getLogger("dvc").setLevel(logging.WARNING)  # its hints would bury ours
 
@@ -49,7 +50,7 @@ def create_workspace(folder: Path, samples: bool = False, remote: str | None = N
 def write_guidelines(workspace: Workspace, study: Study) -> None:
     file = workspace.annotations(study) / GUIDELINES
     if not file.exists():
-        write_whole(file, template(GUIDELINES) + (template("guidelines-masks.md") if study.has_masks else ""))
+        write_whole(file, template(GUIDELINES) + task_of(study).editor.GUIDELINES)
 
 
 def _set_up_dvc(root: Path, remote: str | None) -> None:

@@ -40,10 +40,14 @@ class Format:
         return content
 
 
+def _with_processing(content: Content) -> Content:
+    return {"processing" if key == "handling" else key: value for key, value in content.items()}
+
+
 def _model_2(card: Content) -> Content:
     """Version 1 took every group for the views of one fruit."""
     line = card["line"] | {"groups_are_items": bool(card["line"]["reject"])}
-    return card | {"recipes": {"train": 1, "package": 1}, "line": line}
+    return _with_processing(card) | {"recipes": {"train": 1, "package": 1}, "line": line}
 
 
 def _catalog_2(catalog: Content) -> Content:
@@ -78,7 +82,7 @@ CATALOG = Format(_catalog_2, _catalog_3)
 LABELS = Format()
 SPLIT = Format()
 TRAINING_SET = Format()
-TRAINED = Format()
+TRAINED = Format(_with_processing)
 PREDICTIONS = Format()
 FINDINGS = Format()
 SUMMARY = Format(_summary_2)

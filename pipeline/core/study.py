@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -20,10 +22,11 @@ from pydantic_core import ErrorDetails
 from pipeline.core.paper_settings import input_size
 from pipeline.support.errors import UserError, raise_faults
 from pipeline.support.names import plain
+from pipeline.tasks.registry import TASKS, task_of, tasks_with
 
-type Task = Literal["instances", "semantic", "classification"]
 type Copies = Literal["none", "x3", "x4", "x8"]
 type PaperName = Literal["areca", "jujube", "apple", "tea"]
+NEEDS = {"line.miss_rate": "line.reject", "line.groups_are_items": "line.reject", "line.frame": "line.mm_per_px"}
 
 
 def _listed(value: object) -> object:
@@ -32,6 +35,12 @@ def _listed(value: object) -> object:
 
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _known_task(name: str) -> str:
+    if name not in TASKS:
+        raise ValueError(f"should be one of {', '.join(TASKS)}")
+    return name
 
 
 def parse_size(text: str) -> tuple[int, int]:
@@ -147,17 +156,17 @@ class LineParams(Section):
 class Schema(Section):
     """What a study's labels and its model's answers are made of."""
 
-    task: Annotated[Task, BeforeValidator(_lower)]
+    task: Annotated[str, BeforeValidator(_lower), AfterValidator(_known_task)]
     classes: Names = Field(max_length=254)
     parts: dict[str, str] = {}  # the class of a part: the class of the object that holds it
 
     @property
     def has_masks(self) -> bool:
-        return self.task != "classification"
+        return task_of(self).has_masks
 
     @property
     def has_objects(self) -> bool:
-        return self.task == "instances"
+        return task_of(self).has_objects
 
     def class_id(self, name: str) -> int:
         return self.classes.index(name) + 1
@@ -248,17 +257,14 @@ def _slip(place: tuple[int | str, ...], block: Any) -> str | None:
 
 
 def _without_effect(study: Study) -> Iterator[str]:
-    line = study.line
-    needs = {
-        "task: classification": ("reject miss_rate groups_are_items", not study.has_masks),
-        "line.reject": ("miss_rate groups_are_items", study.has_masks or line.reject),
-        "task: instances or semantic": ("mm_per_px frame min_confidence", study.has_masks),
-        "task: instances": ("dose", study.has_objects),
-        "line.mm_per_px": ("frame", not study.has_masks or line.mm_per_px),
-    }
-    for need, (keys, is_met) in needs.items():
-        changed = [key for key in keys.split() if getattr(line, key) != getattr(LineParams(), key)]
-        yield from (f"line.{key}: has no effect without {need}" for key in changed if not is_met)
+    usual = Study(name=study.name, source=study.source, task=study.task, classes=study.classes)
+    keys = sorted({key for task in TASKS.values() for key in task.settings})
+    changed = [key for key in keys if attrgetter(key)(study) != attrgetter(key)(usual)]
+    for key in changed:
+        if key not in task_of(study).settings:
+            yield f"{key}: has no effect without task: {' or '.join(tasks_with(key))}"
+        elif key in NEEDS and NEEDS[key] not in changed:
+            yield f"{key}: has no effect without {NEEDS[key]}"
 
 
 def _faults_between_keys(block: dict[str, Any]) -> Iterator[str]:
@@ -268,24 +274,17 @@ def _faults_between_keys(block: dict[str, Any]) -> Iterator[str]:
         listed = _listed(value)
         return [str(name) for name in listed] if isinstance(listed, list) else []
 
-    classes, task = names(block.get("classes")), _lower(block.get("task"))
+    classes, task = names(block.get("classes")), TASKS.get(str(_lower(block.get("task"))))
     known = ", ".join(classes)
     if len({plain(name) for name in classes}) < len(classes):
         yield f"classes: names one class twice in {known}"
-    if task in ("instances", "semantic") and "background" in map(plain, classes):
+    if task and task.has_masks and "background" in map(plain, classes):
         yield "classes: should leave out background, which is whatever has no class"
     parts = {str(k): str(v) for k, v in block["parts"].items()} if isinstance(block.get("parts"), dict) else {}
-    if parts and task in ("semantic", "classification"):
-        yield "parts: needs task: instances"
     for part, whole in parts.items():
         yield from (f'parts: "{name}" is not one of {known}' for name in (part, whole) if name not in classes)
         if whole in parts:
             yield f'parts: "{whole}" is itself a part, and cannot hold "{part}"'
-    train = block["train"] if isinstance(block.get("train"), dict) else {}
-    if train.get("roi") and task in ("instances", "semantic"):
-        yield "train.roi: needs task: classification"
-    if train.get("grabcut") and task == "classification":
-        yield "train.grabcut: needs task: semantic or instances"
     line = block["line"] if isinstance(block.get("line"), dict) else {}
     reject = names(line.get("reject"))
     yield from (f'line.reject: "{name}" is not one of {known}' for name in reject if name not in classes)

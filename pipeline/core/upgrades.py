@@ -1,16 +1,11 @@
-"""How a model is made, as a number a task. A new Packhouse makes a model again only where one of these has risen."""
+"""What a new Packhouse does to the models that an earlier one made."""
 
 from pathlib import Path
 
 from pipeline.core import storage
 from pipeline.support.errors import UserError
+from pipeline.tasks.registry import TASKS
 
-# Raise "train" when the network would come out differently, and "package" when what is fitted after it would.
-RECIPE_VERSIONS = {
-    "instances": {"train": 1, "package": 2},
-    "semantic": {"train": 1, "package": 2},
-    "classification": {"train": 2, "package": 2},
-}
 REDONE = {"train": "trains a new one", "package": "puts the same network, calibrated anew,"}
 
 
@@ -18,7 +13,8 @@ def pending_change(model: Path) -> str:
     """What this Packhouse will do to a model that an earlier one made, or nothing."""
     try:
         card = storage.MODEL.read(model / "model.json")
-        changed = [stage for stage, own in RECIPE_VERSIONS[card["task"]].items() if card["recipes"][stage] != own]
+        versions = TASKS[card["task"]].recipe_versions
+        changed = [stage for stage, own in versions.items() if card["recipes"][stage] != own]
     except OSError, UserError, KeyError:  # there is no model to lose
         return ""
     if not changed:

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from statistics import mode
@@ -15,10 +14,10 @@ from pipeline.core.records import Capture, Label
 from pipeline.core.study import Schema
 from pipeline.data.captures.decode import encode, read_resized
 from pipeline.data.dataset import Dataset
-from pipeline.data.labels.objects import objects_of, paint
 from pipeline.data.training_set import SUFFIXES, Example, TrainingSet
 from pipeline.support.cache import Cache
 from pipeline.support.files import digest
+from pipeline.tasks.registry import task_of
 
 # albumentations' names for the symmetries of a square: as it is, turns, and mirrors.
 TURNS = {
@@ -27,17 +26,12 @@ TURNS = {
     "x4": ["e", "r90", "r180", "r270"],
     "x8": ["e", "r90", "r180", "r270", "h", "v", "t", "hvt"],
 }
-SMALL_OBJECT_PX = 32  # the side of a square with the area of the smaller objects, at the working size
-TINY_OBJECT_PX = 12  # and that of the very smallest, which must not be lost
-LEAST_SIZE = 256
-CLASSIFIER_SIZE = 224
-MOST_LABELS_MEASURED = 200
 
 
 def write_training_set(dataset: Dataset, folder: Path, cache_folder: Path) -> TrainingSet:
     study, schema = dataset.study, dataset.study.label_schema()
     by_side = {side: sorted(dataset.labelled(side), key=lambda pair: pair[0].id) for side in ("train", "val")}
-    size = study.input_size or working_size([label for _, label in by_side["train"]], study)
+    size = study.input_size or task_of(study).label_rules.working_size([label for _, label in by_side["train"]], study)
     training_set = TrainingSet(folder, schema, size, mode(capture.size for capture, _ in by_side["train"]), [])
     kept = Cache(cache_folder, __name__, version=digest(repr([schema, size, study.augment.copies])))
     for side, pairs in by_side.items():
@@ -50,31 +44,12 @@ def write_training_set(dataset: Dataset, folder: Path, cache_folder: Path) -> Tr
     return training_set
 
 
-def working_size(labels: Sequence[Label], schema: Schema) -> int:
-    """The long side at which the smaller objects are still clear. More pixels cost time and add little."""
-    if not schema.has_masks:
-        return CLASSIFIER_SIZE
-    shares = [
-        np.sqrt(region.area) / max(label.size)
-        for label in labels[:MOST_LABELS_MEASURED]
-        for item in objects_of(label, schema)
-        for region in (item.whole, *item.parts)
-    ]
-    native = int(np.median([max(label.size) for label in labels]))
-    small, tiny = np.percentile(shares or [1], [25, 3])
-    drawn = not any(label.merged for label in labels)  # the smallest pieces of a class mask are crumbs
-    wanted = max(SMALL_OBJECT_PX / small, TINY_OBJECT_PX / tiny if drawn else 0)
-    return int(max(32, min(native, max(LEAST_SIZE, 64 * round(wanted / 64)))))
-
-
 def _bundle(schema: Schema, size: int, source: Path, turns: list[str], pair: tuple[Capture, Label]) -> bytes:
     """All of one capture's files, after a line of JSON that lists them."""
     capture, label = pair
     layers = {"images": read_resized(source / capture.path, size)}
-    if schema.has_masks:
-        painted = zip(("masks", "instances"), paint(label, schema), strict=True)
-        small = geometry.fitted(capture.size, size)
-        layers |= {kind: geometry.resize_ids(ids, small) for kind, ids in painted if ids is not None}
+    painted, small = task_of(schema).label_rules.layers(label, schema), geometry.fitted(capture.size, size)
+    layers |= {kind: geometry.resize_ids(ids, small) for kind, ids in painted.items()}
     files = {
         (turn, kind): encode(_turned(pixels, turn), SUFFIXES[kind]) for turn in turns for kind, pixels in layers.items()
     }

@@ -13,6 +13,7 @@ from pipeline.data.labels.collect import Labels, collect_labels
 from pipeline.data.splits import Split, split_captures
 from pipeline.support.errors import NotReadyError
 from pipeline.support.names import counted
+from pipeline.tasks.registry import task_of
 
 LEAST_TRAIN, LEAST_VAL = 3, 1
 
@@ -91,10 +92,8 @@ class Dataset:
                 f"{name} has {counted(len(train), 'labelled capture')} in train and {len(val)} in val, "
                 f"and needs {LEAST_TRAIN} and {LEAST_VAL}: get more with {more}."
             )
-        if self.study.has_masks and not any(region.area for _, label in train for region in label.regions):
-            raise NotReadyError(f"{name} has only empty labels in train: get some that show something with {more}.")
-        if not self.study.has_masks and len({label.choice for _, label in train}) < 2:
-            raise NotReadyError(f"{name} has only one class in train: get labels of another with {more}.")
+        if lack := task_of(self.study).label_rules.lack([label for _, label in train]):
+            raise NotReadyError(f"{name} has {lack} with {more}.")
 
 
 def with_study(dataset: Dataset, **changes: object) -> Dataset:

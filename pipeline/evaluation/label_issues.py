@@ -1,46 +1,18 @@
 """Labels that are likely wrong, and captures that are poor."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from pipeline.core.records import Capture, Issue, Label, Prediction
-from pipeline.core.study import Schema
+from pipeline.core.records import Capture, Issue
 from pipeline.evaluation.image_result import ImageResult
 
-LEAST_SUSPICION = 0.3
-LEAST_CLASS_SUSPICION = 0.6  # at 0.5, another class is just as likely as the label
 POOR_CAPTURE = 0.2  # below any suspicion of a label, which is the costlier fault
 BLURRED_BELOW, BLURRED_SHARE = 0.45, 0.7
 DARK_BELOW, DARK_SHARE = 0.15, 0.2
 MORE_BLOWN_OUT = 0.35  # of the frame
-
-
-def doubted_class(path: str, label: Label, shares: Mapping[str, float]) -> Iterator[Issue]:
-    """`shares` must come from a model that did not learn this label, or it would only repeat it."""
-    other = max((name for name in shares if name != label.choice), key=lambda name: shares[name])
-    suspicion = (1 + shares[other] - shares.get(str(label.choice), 0)) / 2
-    if suspicion >= LEAST_CLASS_SUSPICION:
-        yield Issue(path, suspicion, f"labelled {label.choice}, but may be {other} ({shares[other]:.2f})")
-
-
-def doubted_masks(result: ImageResult, prediction: Prediction, schema: Schema) -> Iterator[Issue]:
-    """A network that learns from small crops in few steps does not learn a wrong mask by heart: it disagrees."""
-    counts = {key[1:]: pixels for key, pixels in result.counts.items() if key[0] == "called"}
-    labelled = sum(pixels for (true, _), pixels in counts.items() if true in schema.classes)
-    found = sum(pixels for (_, called), pixels in counts.items() if called in schema.classes)
-    # Seeing something else is better evidence than seeing nothing, which is also how a model fails.
-    sureness = 1 - prediction.doubt if found > labelled / 20 else 0.5
-    suspicion = (1 - result.score) * (0.5 + 0.5 * sureness)
-    kinds = ", ".join(sorted({failure.kind for failure in result.failures}))
-    if suspicion >= LEAST_SUSPICION:
-        yield Issue(result.capture.path, suspicion, f"the model sees it otherwise ({kinds or 'outlines differ'})")
-    # One forgotten object among many hardly moves the capture's score.
-    for failure in result.failures:
-        if schema.has_objects and failure.kind == "spurious" and failure.region and (failure.region.score or 0) > 0.9:
-            yield Issue(result.capture.path, 0.5, f"the model is sure of {failure.detail}")
 
 
 def weighed(issue: Issue, result: ImageResult | None) -> Issue:

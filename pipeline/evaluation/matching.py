@@ -15,7 +15,6 @@ MATCH_IOU = 0.5
 GOOD_IOU = 0.75
 LEAST_IOU = 0.1  # below it, an object was missed and not badly outlined
 MOST_PART_ERROR = 0.15
-LEAST_SHARE = 0.02  # of the frame's largest region: in a pixel task, smaller crumbs are not worth naming
 
 
 def match(ious: np.ndarray, scores: Sequence[float]) -> dict[int, int]:
@@ -59,25 +58,6 @@ def match_objects(result: ImageResult, truth: Label, predicted: Label, schema: S
             result.failures.append(Failure("spurious", f"a {item.whole.name} where none is labelled", item.whole))
     matched = sum(ious[own, other] for own, other in pairs.items() if true[own].whole.name == found[other].whole.name)
     result.score = float(2 * matched / (len(true) + len(found))) if true or found else 1.0
-
-
-def match_pieces(result: ImageResult, truth: Label, predicted: Label, schema: Schema) -> None:
-    """A pixel task has no objects to merge or split, but a whole fruit can still be missed or made up."""
-    for name in schema.classes:
-        true, found = (
-            geometry.union(name, [r for r in label.regions if r.name == name]) for label in (truth, predicted)
-        )
-        allowed = geometry.union(name, [true, truth.ignore]) if truth.ignore else true
-        true_pieces, found_pieces = geometry.pieces(true), geometry.pieces(found)
-        least = LEAST_SHARE * max((piece.area for piece in true_pieces + found_pieces), default=0)
-        for piece, covered in zip(true_pieces, geometry.overlaps(true_pieces, [found])[:, 0], strict=True):
-            if piece.area >= least and (share := covered / piece.area) < GOOD_IOU:
-                kind = "missed" if share < LEAST_IOU else "poor outline"
-                result.failures.append(Failure(kind, f"{share:.0%} of a {name} was found", piece))
-        for piece, right in zip(found_pieces, geometry.overlaps(found_pieces, [allowed])[:, 0], strict=True):
-            if piece.area >= least and (share := right / piece.area) < GOOD_IOU:
-                kind = "spurious" if share < LEAST_IOU else "poor outline"
-                result.failures.append(Failure(kind, f"{share:.0%} of a predicted {name} is labelled so", piece))
 
 
 def _outcome(item: Instance, partner: Instance | None, iou: float, merged: bool, fragments: int) -> tuple[str, str]:

@@ -64,7 +64,7 @@ class Evaluation:
     @cached_property
     def verdicts(self) -> Verdicts | None:
         study = self.dataset.study
-        if study.has_masks or not study.line.reject or not self.on("test"):
+        if not study.line.reject or not self.on("test"):
             return None
         return count_verdicts(self.dataset.labelled("test"), self.predictions, self.dataset.split.groups, study.line)
 
@@ -130,12 +130,5 @@ class Evaluation:
 
     def _doubts(self, results: Mapping[str, ImageResult]) -> Iterator[Issue]:
         for path, result in results.items():
-            prediction = self.predictions[result.capture.id]
-            if self.dataset.study.has_masks:
-                yield from label_issues.doubted_masks(result, prediction, self.dataset.study)
-            else:
-                unseen = self.trained.get("unseen_probabilities", {}).get(result.capture.id)
-                shares = (
-                    dict(zip(prediction.probabilities, unseen, strict=True)) if unseen else prediction.probabilities
-                )
-                yield from label_issues.doubted_class(path, self.dataset.labels.by_path[path], shares)
+            truth, prediction = self.dataset.labels.by_path[path], self.predictions[result.capture.id]
+            yield from self.scoring.doubts(result, truth, prediction, self.trained)

@@ -61,13 +61,8 @@ class Card(Schema):
         """The size of frame that a scale is for, unless that is open."""
         return self.line.frame or (None if self.mixed_frames else self.frame)
 
-    def caveat(self) -> str:
-        """What whoever acts on its verdicts must know, if anything."""
-        if self.has_masks:
-            return ""
-        if not self.line.reject:
-            return f"Every decision is review, as studies.{self.study}.line.reject names no class to reject."
-        return self.thresholds.shortfall(self.line.miss_rate)
+    def changed(self, **values: Any) -> Self:
+        return self.model_copy(update=values)
 
     def fits(self, schema: Schema) -> bool:
         """Whether the model's answers still make sense in a study whose params may have changed."""

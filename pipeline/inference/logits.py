@@ -35,7 +35,7 @@ class Logits:
         """The share of the predicted area that the model would expect to be wrong."""
         margin = self._coarse_margin(tuple(range(1, len(self.classes))))
         shares = sigmoid(margin[: self.frame[1] // self.stride + 1 : 2, : self.frame[0] // self.stride + 1 : 2])
-        return float(np.minimum(shares, 1 - shares).sum() / (shares.sum() + 1))
+        return round(float(np.minimum(shares, 1 - shares).sum() / (shares.sum() + 1)), 5)
 
     def _coarse_margin(self, chosen: tuple[int, ...]) -> np.ndarray:
         others = [own for number, own in enumerate(self.classes) if number not in chosen]

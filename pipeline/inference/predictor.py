@@ -12,11 +12,12 @@ from pipeline.core.records import Prediction, Size
 from pipeline.data.captures.decode import pixels_of, read_image, resize
 from pipeline.inference.card import FAMILIAR, NETWORK, Card
 from pipeline.inference.currency import check_model_is_current, check_params_are_in_force
-from pipeline.inference.engine import READINGS, open_engine
+from pipeline.inference.engine import open_engine
 from pipeline.inference.familiarity import Familiarity, features, light, warmth
-from pipeline.inference.measures import Scale, measure, own_scale
+from pipeline.inference.measures import Scale, own_scale
 from pipeline.support.errors import UserError
 from pipeline.support.files import file_digest
+from pipeline.tasks.registry import task_of
 
 type Photo = Path | str | Image.Image | np.ndarray
 type Channels = Literal["rgb", "bgr"]
@@ -58,22 +59,22 @@ class Predictor:
             return self._predict_if_rgb(frame, size)
         return self._predict(_swapped(frame) if channels == "bgr" else frame, size)[0]
 
+    @property
+    def decoder(self) -> Any:
+        return task_of(self.card).decoder
+
     def describe(self, prediction: Prediction, mm_per_px: float | None = None) -> dict[str, Any]:
         """The prediction in plain values. `mm_per_px` is this very frame's scale, if it has one of its own."""
-        answer: dict[str, Any] = {"model": self.card.id, "familiar": prediction.familiar}
-        if choice := prediction.label.choice:
-            confidence = round(prediction.probabilities[choice], 4)
-            risk = round(self.card.risk(prediction.probabilities), 6) if self.card.line.reject else None
-            return answer | {"label": choice, "confidence": confidence, "risk": risk, "decision": prediction.decision}
         mm_per_px = mm_per_px or (self.scale.at(prediction.label.size) if self.scale else None)
-        return answer | {"mm_per_px": mm_per_px, "objects": measure(prediction, self.card, mm_per_px)}
+        about = {"model": self.card.id, "familiar": prediction.familiar}
+        return about | dict(self.decoder.describe(prediction, self.card, mm_per_px))
 
     def answer(self, photo: Photo, *, channels: Channels | None = None) -> dict[str, Any]:
         return self.describe(self.predict(photo, channels=channels))
 
     def _predict(self, frame: np.ndarray, size: Size) -> tuple[Prediction, float]:
         """With the frame's strangeness."""
-        found = READINGS[self.card.task](self.card, self._engine, frame, size)
+        found = self.decoder.decode(self.card, self._engine, frame, size)
         strangeness = self._familiarity.strangeness(features(found))
         familiar = strangeness <= 1 and bool((light(frame) >= self.card.least_light).all())
         decision = found.decision if familiar or found.decision is None else "review"

@@ -1,7 +1,5 @@
 """`packhouse predict`: a folder of photos in, tables and masks out."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +10,7 @@ from pipeline.data.captures.sheet import SHEET_NAME, read_sheet
 from pipeline.data.labels.mask_files import write_masks
 from pipeline.inference import measures, overlays
 from pipeline.inference.card import Card
-from pipeline.inference.items import item_key
 from pipeline.inference.predictor import Predictor
-from pipeline.inference.verdicts import hardest
 from pipeline.line.answers_folder import IMAGES, OBJECTS, replacing_answers, without_answers
 from pipeline.support.errors import UserError
 from pipeline.support.files import file_digest, write_whole
@@ -22,9 +18,8 @@ from pipeline.support.names import counted, group_in_name
 from pipeline.support.parallel import parallel_map
 from pipeline.support.progress import log
 from pipeline.support.tables import write_table
+from pipeline.tasks.registry import task_of
 
-CLASS_COLUMNS = ["path", "label", "confidence", "decision", "familiar", "group", "error", "risk", "item"]
-MASK_COLUMNS = ["path", "objects", "familiar", "mm_per_px", "error", "doubtful"]
 ERRORS_SHOWN = 10
 SIDECARS = {".csv", ".json", ".txt", ".xml", ".yaml", ".yml", ".md"}
 
@@ -50,8 +45,7 @@ class Job:
             return row | {"error": error.reason}
         except OSError as error:
             return row | {"error": error.strerror}
-        if card.has_masks:
-            write_masks(prediction.label, card, self.out, path)
+        write_masks(prediction.label, card, self.out, path)
         if self.overlays or self.cutouts:
             pixels = read_image(file)[0]
             if self.overlays:
@@ -113,20 +107,9 @@ def _stated_beside(photo: Path) -> dict[str, dict[str, Any]]:
 def _write_tables(card: Card, rows: list[dict[str, Any]], out: Path) -> None:
     objects = ({"path": row["path"], **item, "model": card.id} for row in rows for item in row.get("objects", ()))
     write_table(out / OBJECTS, ["path", *measures.COLUMNS, "model"], objects)
-    columns, images = (MASK_COLUMNS, map(_counted, rows)) if card.has_masks else (CLASS_COLUMNS, _by_item(rows, card))
-    write_table(out / IMAGES, [*columns, "capture", "model"], (row | {"model": card.id} for row in images))
-
-
-def _counted(row: dict[str, Any]) -> dict[str, Any]:
-    doubtful = sum(bool(item["doubt"]) for item in row.get("objects", ()))
-    return row | {"objects": len(row["objects"]) - doubtful, "doubtful": doubtful} if "objects" in row else row
-
-
-def _by_item(rows: list[dict[str, Any]], card: Card) -> Iterator[dict[str, Any]]:
-    keys, views = [item_key(row["path"], row["group"], row["item"], card.line) for row in rows], defaultdict(list)
-    for key, row in zip(keys, rows, strict=True):
-        views[key].append(row.get("decision", "review"))
-    return (row | {"decision": hardest(views[key])} for key, row in zip(keys, rows, strict=True))
+    decoder = task_of(card).decoder
+    images = (row | {"model": card.id} for row in decoder.image_rows(rows, card))
+    write_table(out / IMAGES, [*decoder.COLUMNS, "capture", "model"], images)
 
 
 def _tell(predictor: Predictor, rows: list[dict[str, Any]], out: Path) -> None:
@@ -137,7 +120,7 @@ def _tell(predictor: Predictor, rows: list[dict[str, Any]], out: Path) -> None:
         log.info(f"{IMAGES} names {counted(len(failed) - ERRORS_SHOWN, 'more file')} with no answer.")
     if strange := sum(not row["familiar"] for row in answered):
         log.info(f"Unlike the training data, and so not passed, counted or dosed: {counted(strange, 'photo')}.")
-    if caveat := predictor.card.caveat():
+    if caveat := predictor.decoder.caveat(predictor.card):
         log.info(caveat)
     if predictor.scale and (unscaled := sum(row.get("mm_per_px", 1) is None for row in answered)):
         width, height = predictor.scale.frame

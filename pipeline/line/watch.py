@@ -43,7 +43,7 @@ def _watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: in
     predictor.predict(blank, channels="rgb")  # the first frame is the slowest
     with closing(_frames(source, out, trigger)) as frames, serving(board, port) as address:
         log.info(f"Watching with model {predictor.card.id}. The page is at {address}")
-        if caveat := predictor.card.caveat():
+        if caveat := predictor.decoder.caveat(predictor.card):
             log.info(caveat)
         for frame in frames:
             line, prediction = _answer(predictor, frame)
@@ -88,9 +88,7 @@ def _answer(predictor: Predictor, frame: Frame) -> tuple[dict[str, Any], Predict
         **frame.facts,
     }
     if frame.pixels is None:
-        key, nothing = ("objects", ()) if predictor.card.has_masks else ("decision", "review")
-        line[key] = nothing
-        return line, None
+        return line | predictor.decoder.NO_ANSWER, None
     prediction = predictor.predict(frame.pixels, channels="rgb")
     return line | predictor.describe(prediction) | {"ms": round(1000 * (time.perf_counter() - started), 1)}, prediction
 

@@ -19,8 +19,8 @@ from pipeline.support.errors import NotReadyError, UserError
 from pipeline.support.files import write_whole
 from pipeline.support.names import counted
 from pipeline.support.progress import log
+from pipeline.tasks.registry import task_of
 
-USUAL_PAPER = {"instances": "areca", "semantic": "apple", "classification": "jujube"}
 DEFAULT = "default"
 PAGE = "README.md"
 
@@ -58,7 +58,7 @@ def compare(dataset: Dataset, budget: Budget, work: Path, out: Path) -> None:
 
 def line_up(study: Study) -> dict[str, TrainParams]:
     """With the study's own model last, if that is another."""
-    paper, own = PAPERS[study.paper or USUAL_PAPER[study.task]], study.train
+    paper, own = PAPERS[study.paper or task_of(study).papers[0]], study.train
     rows = {DEFAULT: TrainParams(steps=own.steps, seed=own.seed, device=own.device)}
     rows |= {
         title: rows[DEFAULT].model_copy(update=row | {"recipe": own.recipe}) for title, row in paper.line_up.items()
@@ -99,7 +99,7 @@ def _write(dataset: Dataset, budget: Budget, entries: list[Entry], not_run: dict
     captures = [capture for capture, _ in dataset.labelled(*SPLITS)]
     slices = slice_captures(captures, {}, study).drop(columns="sharpness")
     parts = [
-        f"# {plain_text(study.name)} and the {study.paper or USUAL_PAPER[study.task]} paper's line-up\n",
+        f"# {plain_text(study.name)} and the {study.paper or task_of(study).papers[0]} paper's line-up\n",
         _about(dataset, budget) + "\n",
         write_tables(entries, slices, out),
         *(f"{title} was not run. {plain_text(reason)}\n" for title, reason in not_run.items()),

@@ -1,11 +1,10 @@
 """One row of the tables: a method, over all its seeds and folds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pipeline.core.study import Study
-from pipeline.evaluation.figures import Classes, Figure, Scoring, Total, rate, scoring_for
+from pipeline.evaluation.figures import Scoring, scoring_for
 from pipeline.evaluation.image_result import ImageResult
 from pipeline.evaluation.results import score_images
 from pipeline.evaluation.scores import Resamples, Score, score
@@ -15,23 +14,6 @@ LEAST_STEPS = 100
 MOST_LATE_GAIN = 0.1  # of the loss on `val`, over the last three checks
 
 
-class Mistakes(Classes):
-    """Adds the rates that the jujube paper cares about, such as that of stems called defects."""
-
-    def __init__(self, study: Study) -> None:
-        super().__init__(study)
-        self._reject = study.line.reject
-
-    def figures(self, total: Total) -> Iterator[Figure]:
-        yield from super().figures(total)
-        matrix, rejected = self.confusion(total), [self.classes.index(name) for name in self._reject]
-        for row, name in zip(matrix, self.classes, strict=True) if rejected else ():
-            if name in self._reject:
-                yield rate("called_good", name, row.sum(axis=0) - row[rejected].sum(axis=0), row.sum(axis=0))
-            else:
-                yield rate("called_defect", name, row[rejected].sum(axis=0), row.sum(axis=0))
-
-
 @dataclass
 class Entry:
     title: str
@@ -39,8 +21,7 @@ class Entry:
 
     @cached_property
     def scoring(self) -> Scoring:
-        study = self.runs[0][0].dataset.study
-        return scoring_for(study) if study.has_masks else Mistakes(study)
+        return scoring_for(self.runs[0][0].dataset.study)
 
     @cached_property
     def test(self) -> list[ImageResult]:

@@ -11,9 +11,9 @@ from pipeline.core.geometry import resize_ids
 from pipeline.core.records import IGNORED, Label
 from pipeline.core.study import Schema
 from pipeline.data.captures.decode import encode, read_resized
-from pipeline.data.labels.objects import paint
 from pipeline.inference.overlays import COLOURS, font
 from pipeline.papers.entries import Entry
+from pipeline.tasks.registry import task_of
 
 SIDE, CAPTION, PHOTOS = 240, 22, 4
 PALETTE = np.array([list(bytes.fromhex(colour[1:])) for colour in COLOURS], np.uint8)
@@ -51,11 +51,9 @@ def curves(entries: Sequence[Entry]) -> bytes:
 
 
 def _tile(photo: np.ndarray, title: str, label: Label, schema: Schema) -> np.ndarray:
-    if schema.has_masks:
-        size = (photo.shape[1], photo.shape[0])
-        classes, objects = (None if ids is None else resize_ids(ids, size) for ids in paint(label, schema))
-        assert classes is not None
-        tints = PALETTE[(classes - 1 if objects is None else objects + 3 * classes) % len(PALETTE)]
+    if layers := task_of(schema).label_rules.layers(label, schema):
+        classes, *objects = (resize_ids(ids, (photo.shape[1], photo.shape[0])) for ids in layers.values())
+        tints = PALETTE[(sum(objects) + classes - 1) % len(PALETTE)]
         photo = np.where(((classes > 0) & (classes != IGNORED))[..., None], photo // 3 + tints // 3 * 2, photo)
     tile = Image.new("RGB", (SIDE + 4, len(photo) + CAPTION), "white")
     tile.paste(Image.fromarray(photo), (2, CAPTION))

@@ -17,6 +17,7 @@ from pipeline.evaluation.scores import Score
 from pipeline.report.pictures import failure_picture
 from pipeline.support.files import write_whole
 from pipeline.support.parallel import parallel_map
+from pipeline.tasks.registry import task_of
 
 PICTURES_A_KIND = 8
 MOST_KINDS = 12
@@ -39,6 +40,7 @@ def write_page(evaluation: Evaluation, file: Path, about: dict[str, Any]) -> Non
     dataset = evaluation.dataset
     page = template.render(
         about=about,
+        words=task_of(dataset.study).reporting.WORDS,
         study=dataset.study,
         dataset=dataset,
         evaluation=evaluation,

@@ -1,7 +1,7 @@
 from pipeline.core import storage
-from pipeline.core.upgrades import RECIPE_VERSIONS
 from pipeline.core.workspace import Workspace
 from pipeline.support.errors import UserError
+from pipeline.tasks.registry import task_of
 
 SCHEMA = {"task", "classes", "parts"}
 READ_BY = {
@@ -23,7 +23,7 @@ def run(workspace: Workspace, name: str) -> None:
     dealt["augment"]["augment"]["size"] = study.input_size
     dealt["train"]["train"] = study.train.for_the_network()
     del dealt["package"]["train"]["device"]
-    for stage, version in RECIPE_VERSIONS[study.task].items():
+    for stage, version in task_of(study).recipe_versions.items():
         dealt[stage] |= {"recipe": version} if version > 1 else {}  # the first release wrote none
     for stage, params in dealt.items():
         storage.STAGE_PARAMS.write(workspace.build(study) / "params" / f"{stage}.json", params)

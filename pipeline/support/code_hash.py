@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pipeline.support.files import digest
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 IMPORT = re.compile(r"^\s*from (pipeline[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+ROLE = re.compile(r"(?:task_of\([\w.]+\)|\btask)\.(\w+)")
 
 
 def code_hash(module: str) -> str:
@@ -25,6 +26,9 @@ def _imports(module: str) -> frozenset[str]:
     names = []
     for parent, members in IMPORT.findall(_source(module)):
         names += [parent, *(f"{parent}.{member}" for member in re.findall(r"\b[a-z_0-9]+\b", members))]
+    roles = set(ROLE.findall(_source(module)))  # a task's modules are imported by name
+    for task in (f"pipeline.tasks.{file.parent.name}" for file in ROOT.glob("pipeline/tasks/*/__init__.py") if roles):
+        names += [task, *(f"{task}.{role}" for role in roles)]
     # The top package holds the version, which must not retrain anything.
     return frozenset(name for name in names if name != "pipeline" and _source(name))
 

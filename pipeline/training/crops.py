@@ -1,4 +1,4 @@
-"""What changes from step to step: where a crop is taken, how it is turned and lit, and what touches what."""
+"""What changes from step to step: where a crop is taken, and how it is turned and lit."""
 
 import random
 from functools import cache
@@ -6,8 +6,6 @@ from functools import cache
 import albumentations as A
 import cv2
 import numpy as np
-
-from pipeline.core.records import IGNORED
 
 PLAIN_SHARE = 0.4  # of crops are not resampled, and stay as sharp as a photo
 MOST_DEGREES = 45  # the quarter turns are the offline augmentation's to give
@@ -52,28 +50,3 @@ def around(layer: np.ndarray, centre: np.ndarray, side: int, fill: tuple[int, ..
     inside = layer[max(0, top) : top + side, max(0, left) : left + side]
     border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
     return cv2.copyMakeBorder(inside, above, below, before, after, border, value=fill or 0)
-
-
-def slide_in(
-    image: np.ndarray, target: np.ndarray, donor: np.ndarray, donor_target: np.ndarray, rng: np.random.Generator
-) -> None:
-    """Push the donor crop's object against one in this crop. Touching objects are rare in labels and hard to learn.
-
-    Targets are (side, side, 2): class id and core. `donor_target` is 0 outside its one object.
-    """
-    occupied, own = (target[..., 0] > 0) & (target[..., 0] != IGNORED), donor_target[..., 0] > 0
-    if not occupied.any() or not own.any():
-        return
-    side = len(own)
-    # For every shift at once, how many pixels the two would share.
-    shared = cv2.filter2D(occupied[::2, ::2].astype(np.float32), -1, own[::2, ::2].astype(np.float32), borderType=0)
-    places = np.argwhere((shared > 0.5) & (shared < max(1.5, 0.05 * np.count_nonzero(own) / 4)))
-    if not len(places):
-        return
-    down, right = 2 * places[rng.integers(len(places))] - side // 2
-    shift = np.array([[1.0, 0, right], [0, 1, down]])
-    moved = cv2.warpAffine(donor_target, shift, (side, side), flags=cv2.INTER_NEAREST)
-    visible = (moved[..., 0] > 0) & (target[..., 0] == 0)
-    weight = cv2.GaussianBlur(visible.astype(np.float32), (3, 3), 0.5)
-    image[:] = cv2.blendLinear(cv2.warpAffine(donor, shift, (side, side)), image, weight, 1 - weight)
-    target[visible] = moved[visible]

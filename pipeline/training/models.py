@@ -11,8 +11,8 @@ from pipeline.core.paper_settings import DEPTHS
 from pipeline.core.study import Schema, TrainParams
 from pipeline.inference.classical import METHODS
 from pipeline.support.errors import UserError
+from pipeline.tasks.registry import task_of
 from pipeline.training.networks.bn_inception import BNInception
-from pipeline.training.networks.default import default, on_encoder
 from pipeline.training.networks.fcn import FCN
 from pipeline.training.networks.parts import Spec
 from pipeline.training.networks.plain import Plain
@@ -22,20 +22,25 @@ from pipeline.training.networks.vgg16_unet import vgg16_unet
 from pipeline.training.networks.x_resnext import WEIGHTS as RESNEXT_WEIGHTS
 from pipeline.training.networks.x_resnext import XResNeXt
 
-MASKS, CLASSES = ("instances", "semantic"), ("classification",)
+MASKS, CLASSES = (True,), (False,)
 
 
 @dataclass(frozen=True)
 class Model:
     build: Callable[[Spec], nn.Module]
-    tasks: tuple[str, ...]
+    makes_masks: tuple[bool, ...]  # both, where it can do either
     learning_rate: float | None = None  # if the task's own is too high for it
     has_weights: bool = True
     letterbox: bool = False
 
 
+def _own(spec: Spec, **encoder: str) -> nn.Module:
+    network: nn.Module = task_of(spec.schema).training.network(spec, **encoder)
+    return network
+
+
 MODELS = {
-    "default": Model(default, MASKS + CLASSES),
+    "default": Model(_own, MASKS + CLASSES),
     "vgg16-unet": Model(vgg16_unet, MASKS, 3e-4, letterbox=True),
     "unet": Model(unet, MASKS, 3e-4, has_weights=False),
     "fcn": Model(FCN, MASKS, 1e-3),
@@ -50,9 +55,11 @@ MODELS = {
 
 def model_for(params: TrainParams, schema: Schema) -> Model:
     name = params.model
-    model = MODELS.get(name) or (Model(partial(on_encoder, name), MASKS + CLASSES) if _in_timm(name) else None)
-    if model is None or schema.task not in model.tasks:
-        fitting = [own for own in MODELS if schema.task in MODELS[own].tasks] + list(METHODS) * schema.has_masks
+    model = MODELS.get(name) or (Model(partial(_own, name=name), MASKS + CLASSES) if _in_timm(name) else None)
+    if model is None or schema.has_masks not in model.makes_masks:
+        fitting = [own for own in MODELS if schema.has_masks in MODELS[own].makes_masks] + list(
+            METHODS
+        ) * schema.has_masks
         raise UserError(
             f'params.yaml: train.model: "{name}" is no model for the task {schema.task}. '
             f"Choose from {', '.join(fitting)}, or name an encoder of timm's."

@@ -23,6 +23,7 @@ WEIGHT_DECAY = 0.02
 class Recipe(ABC):
     learning_rate: float
     encoder_share: float  # of that rate, for the layers that are pretrained
+    is_square = False  # the network then takes one size of input, and not any
     chooses_on_val = True  # or else the last weights are kept
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:

@@ -18,21 +18,12 @@ from pipeline.support.code_hash import code_hash
 from pipeline.support.errors import UserError
 from pipeline.support.files import digest, file_digest
 from pipeline.support.progress import log
-from pipeline.tasks.classification.training import Classification
-from pipeline.tasks.semantic.training import Segmentation
+from pipeline.tasks.registry import task_of
 from pipeline.training import processes
 from pipeline.training.hardware import choose_device, precision
 from pipeline.training.loop import Report, fit
-from pipeline.training.published import PublishedClassification, PublishedSegmentation
 from pipeline.training.recipe import Recipe
 from pipeline.training.tuning import tune
-
-# By task: ours, and the papers'.
-RECIPES: dict[str, tuple[type[Recipe], type[Recipe]]] = {
-    "instances": (Segmentation, PublishedSegmentation),
-    "semantic": (Segmentation, PublishedSegmentation),
-    "classification": (Classification, PublishedClassification),
-}
 
 
 def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, report: Report) -> None:
@@ -59,7 +50,9 @@ def is_classical(params: TrainParams, data: TrainingSet) -> bool:
 
 
 def recipe_for(data: TrainingSet, params: TrainParams) -> Recipe:
-    return RECIPES[data.schema.task][params.recipe != "default"](data, params)
+    training = task_of(data.schema).training
+    recipe: type[Recipe] = training.RECIPE if params.recipe == "default" else training.PAPER_RECIPE
+    return recipe(data, params)
 
 
 def fresh_network(recipe: Recipe, device: torch.device) -> nn.Module:
@@ -77,7 +70,7 @@ def _train_network(recipe: Recipe, file: Path, checkpoint: Path, report: Report)
     facts["history"] = fit(network, recipe, device, checkpoint, report)
     facts["parameters"] = sum(weights.numel() for weights in network.parameters())
     if processes.rank() == 0:
-        export(network, file, None if recipe.data.schema.has_masks else rounded_up(recipe.data.size))
+        export(network, file, rounded_up(recipe.data.size) if recipe.is_square else None)
     return facts | {"processing": recipe.processing.model_dump(exclude_defaults=True)}
 
 

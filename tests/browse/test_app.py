@@ -6,11 +6,13 @@ import signal
 from dataclasses import replace
 from urllib.parse import unquote
 
+import fiftyone as fo
 import numpy as np
 import pytest
 from PIL import Image
 
 from pipeline.browse import load_dataset
+from pipeline.browse.raw_documents import collection
 from pipeline.commands.init import create_workspace
 from pipeline.core import geometry
 from pipeline.core.records import Label, Prediction
@@ -162,3 +164,15 @@ def test_one_ctrl_c_ends_the_app_while_a_tab_is_open(planted, page):
     with serving(planted, "FiftyOne is at", *arguments, stop=signal.SIGINT) as output:
         page.goto(output.split()[-1])
         page.locator("[data-cy=fo-grid] [data-cy=looker]").first.wait_for(timeout=60_000)
+
+
+@pytest.mark.parametrize("study", ["nuts", "grade"])
+def test_the_documents_that_we_write_are_those_that_fiftyone_would(planted, study):
+    def outline(value):
+        if isinstance(value, dict):
+            return {key: outline(own) for key, own in value.items() if own not in (None, {})}
+        return list(map(outline, value)) if isinstance(value, list) else isinstance(value, bytes) or type(value)
+
+    ours, theirs = load_dataset(study, planted.root), fo.Dataset()
+    theirs.add_sample(ours.first().copy())
+    assert outline(collection(ours).find_one()) == outline(collection(theirs).find_one())

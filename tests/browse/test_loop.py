@@ -1,11 +1,9 @@
 import shutil
 
-import fiftyone as fo
 import pytest
 
 from pipeline.browse import load_dataset
 from pipeline.browse.tags import keep_tags
-from pipeline.commands.export import export_dataset
 from pipeline.commands.relabel import relabel
 from pipeline.core.records import Label
 from pipeline.core.workspace import Workspace
@@ -167,23 +165,3 @@ def test_an_unlabelled_study_that_never_ran_can_be_browsed(workspace, tmp_path):
     dataset = load_dataset("茶", workspace.root)
     assert len(dataset.load_saved_view("unlabelled")) == 4
     assert {file.rpartition(".")[2] for file in dataset.values("filepath")} == {"png", "jpg"}
-
-
-def test_fiftyones_importers_read_our_exports(trained_once, tmp_path):
-    dataset = current(trained_once, "nuts")
-    area = sum(region.area for label in dataset.labels.by_path.values() for region in label.regions)
-    load_dataset("nuts", trained_once.root)
-    for name in ("coco", "yolo"):
-        export_dataset(dataset, name, tmp_path / name)
-    coco = fo.Dataset.from_dir(
-        dataset_type=fo.types.COCODetectionDataset,
-        data_path=tmp_path / "coco/images",
-        labels_path=tmp_path / "coco/annotations.json",
-        label_types="segmentations",
-        label_field="truth",
-    )
-    assert sum(mask.sum() for mask in coco.values("truth.detections.mask", unwind=True)) == area
-    yolo = fo.Dataset.from_dir(
-        tmp_path / "yolo", fo.types.YOLOv5Dataset, yaml_path="data.yaml", split="train", label_type="polylines"
-    )
-    assert yolo.count("ground_truth.polylines") == 3 * len(dataset.labelled("train"))

@@ -9,6 +9,7 @@ from pipeline.core.records import Prediction
 from pipeline.data.training_set import Example, TrainingSet
 from pipeline.inference.card import Card
 from pipeline.inference.predictor import Predictor
+from pipeline.tasks.classification import calibration
 from tests.support import current, tray
 
 
@@ -19,7 +20,7 @@ def test_the_temperature_undoes_over_and_under_confidence(overconfidence):
     val = [Example("val", "", "e", "ab"[is_b]) for is_b in (rng.random(4000) < expit(logits)).tolist()]
     claimed = [Prediction(None, 0, None, {"a": 1 - share, "b": share}) for share in expit(overconfidence * logits)]
     card = Card(task="classification", classes=["a", "b"], study="s", size=1, frame=(1, 1), data="", recipes={})
-    assert packaging._temperature(card, val, claimed) == pytest.approx(overconfidence, rel=0.1)
+    assert calibration.temperature(card, val, claimed) == pytest.approx(overconfidence, rel=0.1)
 
 
 def test_the_confidence_that_ships_is_the_calibrated_one(trained_once):

@@ -17,6 +17,7 @@ from pipeline.line.folder import predict_folder
 from pipeline.papers.compare import line_up
 from pipeline.support.errors import UserError
 from pipeline.support.files import digest
+from pipeline.tasks.registry import task_of
 from pipeline.training.hardware import choose_device
 from pipeline.training.loop import Batches
 from pipeline.training.run import fresh_network, recipe_for
@@ -147,7 +148,7 @@ def answers(dataset, workspace, folder):
     write(photos / "captures.csv", "path,group\na.png,x\nb.png,x\n")
     predict_folder(Predictor(folder / "model"), photos, folder / "out")
     tables = [row | {"model": ""} for name in ("images", "objects") for row in rows(folder / f"out/{name}.csv")]
-    return card.thresholds, card.caveat(), tables
+    return card.thresholds, task_of(card).decoder.caveat(card), tables
 
 
 def learnt(dataset, workspace, _):

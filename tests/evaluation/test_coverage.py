@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from pipeline.calibration import packaging
 from pipeline.core.records import Capture, Label, Prediction
 from pipeline.data.captures.catalog import Catalog
 from pipeline.data.dataset import Dataset
@@ -20,6 +19,7 @@ from pipeline.evaluation.image_result import ImageResult
 from pipeline.evaluation.plant import count_verdicts
 from pipeline.evaluation.scores import score
 from pipeline.inference.card import Card
+from pipeline.tasks.classification import calibration, decoder
 from tests.support import study
 
 TRIALS = int(os.environ.get("PACKHOUSE_TRIALS", 100))
@@ -52,10 +52,10 @@ def as_the_product_does(is_bad, logits):
     labels = {name: Label((1, 1), choice="bad" if is_bad[at[:2]] else "ok") for name, at in places.items()}
     dataset = Dataset(GRADES, None, catalog, Labels(labels, [], []), split)
     val = [Example("val", capture.id, "e", label.choice) for capture, label in dataset.labelled("val")]
-    temperature = packaging._temperature(CARD, val, [predicted(logits[places[e.capture]]) for e in val])
+    temperature = calibration.temperature(CARD, val, [predicted(logits[places[e.capture]]) for e in val])
     seen = [predicted(logits[places[example.capture]], temperature) for example in val]
     card = CARD.model_copy(
-        update={"thresholds": packaging._thresholds(CARD, val, seen, dataset), "temperature": temperature}
+        update={"thresholds": calibration.thresholds(CARD, val, seen, dataset), "temperature": temperature}
     )
     test = dataset.labelled("test")
     answers = {capture.id: predicted(logits[places[capture.id]], temperature, card) for capture, _ in test}
@@ -73,7 +73,7 @@ def test_the_bound_on_defects_passed_and_the_interval_of_accuracy_hold_through_t
         card, verdicts, accuracy = as_the_product_does(*season(rng, *plant))
         passing = (expit(defects / card.temperature) < card.thresholds.pass_below).mean()
         held["bound"] += passing <= verdicts.miss_rate_bound
-        held["target"] += passing <= 0.05 or bool(card.caveat())
+        held["target"] += passing <= 0.05 or bool(decoder.caveat(card))
         held["accuracy"] += accuracy.low <= true_accuracy <= accuracy.high
     assert min(held.values()) / TRIALS >= LEAST, held
 

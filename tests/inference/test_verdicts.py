@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pipeline.calibration.thresholds import choose_thresholds
 from pipeline.core.records import Capture, Label, Prediction
 from pipeline.core.study import LineParams
 from pipeline.data.training_set import TrainingSet
 from pipeline.evaluation.plant import count_verdicts
 from pipeline.inference.familiarity import Familiarity
 from pipeline.inference.predictor import Predictor
-from pipeline.inference.verdicts import choose_thresholds, defects_needed
+from pipeline.inference.verdicts import defects_needed
 from pipeline.support.errors import UserError
 from tests.support import add, edit_params, noise, run_stages, save, save_turned, set_steps, tray, write
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from pipeline.data.labels.objects import paint
+from pipeline.data.labels.objects import paint_classes
 from pipeline.data.training_set import TrainingSet
 from pipeline.inference.predictor import Predictor
 from tests.annotator import on_screen, photo_frame, press, shown_task
@@ -37,9 +37,9 @@ def test_the_pixels_drawn_are_the_pixels_trained_on(server, page, tmp_path):
             press(page, "skip")
             continue
         assert np.median(np.asarray(shot)[~background][:, 2]) > 80, "the pre-label is drawn over the red nuts, in blue"
-        expected[path] = paint(
+        expected[path] = paint_classes(
             predictor.predict(workspace.root / "data/raw/nuts" / path).label, workspace.study("nuts")
-        )[0]
+        )
         if "turned" in path:
             page.keyboard.press("Shift+1")
             for x, y in [(4, 2), (24, 2), (24, 8), (4, 8), (4, 2)]:
@@ -119,4 +119,4 @@ def test_a_label_with_holes_that_is_accepted_untouched_comes_back_identical(remo
     press(page, "submit")
     pull(workspace, before.study)
     after = current(workspace, "s").labels.by_path[capture.path]
-    assert not after.merged and (paint(after, before.study)[0] == ids).all()
+    assert not after.merged and (paint_classes(after, before.study) == ids).all()

@@ -17,11 +17,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 from label_studio_sdk import LabelStudio
-from pipeline.labels.formats.label_studio import write_results
-from pipeline.records import Label, Region
 from ruamel.yaml import YAML
 
 from pipeline import __version__
+from pipeline.core.records import Label, Region
+from pipeline.data.labels.formats.label_studio_json import write_results
 
 SUBJECTS = {"instances": "areca", "semantic": "apple", "classification": "jujube"}
 LINES = {
@@ -34,13 +34,13 @@ import sys
 from pipeline.cli.main import main
 if sys.argv[1:3] == ["stage", "train"]:
     from pipeline.training import models
-    from pipeline.training.networks import default as d, segmenter
+    from pipeline.training.networks import classifier, encoder, segmenter
     segmenter.WIDTHS.update(dict.fromkeys(segmenter.WIDTHS, 8))
     def toy(spec):
-        encoder = d.Encoder("test_resnet", False, 16, channels=(8, 8, 8, 8), stem_width=8)
+        levels = encoder.Encoder("test_resnet", False, 16, channels=(8, 8, 8, 8), stem_width=8)
         if spec.schema.has_masks:
-            return d.Segmenter(encoder, spec.classes, spec.schema.has_objects)
-        return d.Classifier(encoder, spec.classes)
+            return segmenter.Segmenter(levels, spec.classes, spec.schema.has_objects)
+        return classifier.Classifier(levels, spec.classes)
     models.MODELS["default"] = models.Model(toy, models.MASKS + models.CLASSES, 0.01, has_weights=False)
 main()
 """

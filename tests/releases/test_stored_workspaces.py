@@ -11,12 +11,12 @@ from PIL import Image
 from pipeline.browse import load_dataset
 from pipeline.commands.init import create_workspace
 from pipeline.core.records import Label
-from pipeline.core.upgrades import RECIPE_VERSIONS
 from pipeline.core.workspace import Workspace
 from pipeline.data.annotations import read_all_pulled
 from pipeline.inference.predictor import Predictor
 from pipeline.line.folder import predict_folder
 from pipeline.support.errors import UserError
+from pipeline.tasks.registry import TASKS
 from tests.support import current, rows, run, write
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*/*.tar.xz"))
@@ -77,10 +77,10 @@ def test_an_upgrade_trains_again_only_for_a_new_recipe_and_says_when_it_replaces
     old = Predictor(stored.root / "models/s").card
     if old.task != "semantic":  # which keeps its old dvc.yaml
         create_workspace(stored.root)
-    changed = {stage for stage, version in RECIPE_VERSIONS[old.task].items() if old.recipes[stage] != version}
+    changed = {stage for stage, version in TASKS[old.task].recipe_versions.items() if old.recipes[stage] != version}
     assert (old.id in run(stored.root, "packhouse", "status")) == bool(changed)
     said = run(stored.root, "dvc", "repro")
     new = Predictor(stored.root / "models/s").card
     assert ("Running stage 'train@s'" in said) == ("train" in changed)
     assert (new.files["network.onnx"] != old.files["network.onnx"]) == ("train" in changed)
-    assert (f"in place of model {old.id}" in said) == (new != old) and new.recipes == RECIPE_VERSIONS[old.task]
+    assert (f"in place of model {old.id}" in said) == (new != old) and new.recipes == TASKS[old.task].recipe_versions

@@ -88,9 +88,10 @@ def test_a_stage_depends_on_its_own_code_and_not_on_line_endings(workspace, tmp_
         return {stage for stage, value in hashes().items() if value != before[stage]}
 
     assert changed_by("training/crops.py", lambda text: text + b"# more\n") == set()
-    assert changed_by("recipe_versions.py", lambda text: text.replace(b'"train": ', b'"train": 9')) >= {"check"}
+    assert changed_by("tasks/semantic/__init__.py", lambda text: text.replace(b'"train": ', b'"train": 9')) >= {"check"}
+    assert changed_by("tasks/instances/scoring.py", lambda text: text + b"# more\n") == {"evaluate"}
     assert changed_by("report/page.html", lambda text: text + b"\n") == {"evaluate"}
-    assert changed_by("records.py", lambda text: text.replace(b"\n", b"\r\n")) == set()
+    assert changed_by("core/records.py", lambda text: text.replace(b"\n", b"\r\n")) == set()
 
 
 def test_bad_params_stop_their_own_study_alone(trained):

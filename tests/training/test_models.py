@@ -24,7 +24,11 @@ from tests.support import study, tray
 NUTS, GRADES = study(), study("classification", ["good", "坏"])
 ARECA, JUJUBE = study(classes=["shell", "cavity"]), study("classification", ["normal", "stem", "defect"])
 CONTRACT = [
-    *((name, task, {}) for name, model in MODELS.items() for task in model.tasks if task != "semantic"),
+    *(
+        (name, "instances" if masks else "classification", {})
+        for name, own in MODELS.items()
+        for masks in own.makes_masks
+    ),
     *((name, "instances", {}) for name in METHODS),
     ("saliency-18", "instances", {"grabcut": True, "recipe": "tea"}),
     ("bn-inception", "classification", {"roi": True, "recipe": "jujube"}),

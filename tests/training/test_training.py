@@ -5,11 +5,12 @@ import torch
 
 from pipeline.core.records import Answer, Label
 from pipeline.core.study import TrainParams
-from pipeline.core.upgrades import RECIPE_VERSIONS
 from pipeline.data import augmentation
 from pipeline.data.annotations import Pulled, write_pulled
 from pipeline.data.augmentation import write_training_set
 from pipeline.data.training_set import TrainingSet
+from pipeline.tasks.registry import TASKS
+from pipeline.tasks.semantic.label_rules import working_size
 from pipeline.training import hardware, loop
 from pipeline.training.networks.encoder import Encoder
 from pipeline.training.run import fresh_network, recipe_for
@@ -111,8 +112,8 @@ def test_only_what_changed_is_augmented_or_read_again(workspace, tmp_path, monke
 
 def test_the_working_size_keeps_the_smallest_objects_of_a_large_frame():
     regions = [box("nut", 400 * n, 0, 300, 300) for n in range(9)] + [box("nut", 0, 2000, 24, 24)]
-    assert augmentation.working_size([Label((4032, 3024), tuple(regions[:9]))] * 5, study()) == 448
-    assert augmentation.working_size([Label((4032, 3024), tuple(regions))] * 5, study()) == 2048
+    assert working_size([Label((4032, 3024), tuple(regions[:9]))] * 5, study()) == 448
+    assert working_size([Label((4032, 3024), tuple(regions))] * 5, study()) == 2048
 
 
 def test_small_gradients_survive_the_fp16_of_older_gpus(monkeypatch):
@@ -134,7 +135,7 @@ def test_a_change_to_what_is_learnt_comes_with_a_new_recipe_version(tiny_sets, m
     recipe.prepare(network, CPU)
     last = loop.fit(network, recipe, CPU, tiny_sets[task].folder / "none.pt", lambda *_: None)[-1]
     assert [last["train_loss"], last["val_loss"]] == pytest.approx(losses, rel=0.01)
-    assert RECIPE_VERSIONS[task]["train"] == version
+    assert TASKS[task].recipe_versions["train"] == version
 
 
 def test_val_has_no_say_in_a_classifiers_weights(trained_once, tmp_path, monkeypatch):

@@ -5,8 +5,9 @@ from typing import Any
 
 from pipeline.support.errors import UserError
 from pipeline.support.names import plain
+from pipeline.tasks.registry import TASKS
 
-STEPS = {"instances": 1200, "semantic": 2400, "classification": 300}
+TASK_OF_PAPER = {paper: name for name, task in TASKS.items() for paper in task.papers}
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,10 @@ class Preset:
 
 
 PRESETS = {
-    "areca": Preset("instances", ("shell", "cavity"), 0.1, "x4", parts={"cavity": "shell"}),
-    "jujube": Preset("classification", ("normal", "stem", "defect"), 0.2, "x8", reject=("defect",)),
-    "apple": Preset("semantic", ("apple",), 0.3333, "none", stratify=("light", "colour")),
-    "tea": Preset("semantic", ("bud",), 0.3, "x3", stratify=("time",)),
+    "areca": Preset(TASK_OF_PAPER["areca"], ("shell", "cavity"), 0.1, "x4", parts={"cavity": "shell"}),
+    "jujube": Preset(TASK_OF_PAPER["jujube"], ("normal", "stem", "defect"), 0.2, "x8", reject=("defect",)),
+    "apple": Preset(TASK_OF_PAPER["apple"], ("apple",), 0.3333, "none", stratify=("light", "colour")),
+    "tea": Preset(TASK_OF_PAPER["tea"], ("bud",), 0.3, "x3", stratify=("time",)),
 }
 
 
@@ -59,7 +60,7 @@ def new_block(
         "parts": parts,
         "split": {"test": preset.test, "val": 0.15, "stratify": stratify, "seed": 0},
         "augment": {"copies": preset.copies, "size": "auto"},
-        "train": {"model": "default", "steps": STEPS[preset.task], "seed": 0},
+        "train": {"model": "default", "steps": TASKS[preset.task].steps, "seed": 0},
         "line": {"reject": reject, "miss_rate": 0.05} if reject else None,
     }
     left_out = []

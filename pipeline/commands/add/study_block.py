@@ -12,6 +12,7 @@ from pipeline.data.labels.imported import open_batch
 from pipeline.data.labels.legend import LEGEND_NAME, UNNAMED
 from pipeline.support.errors import UserError
 from pipeline.support.names import counted
+from pipeline.tasks.registry import TASKS, tasks_with
 
 
 def block_with_batch(
@@ -40,7 +41,8 @@ def block_with_batch(
         broken = [f" {path}: {reason}." for path, reason in catalog.unreadable.items() if path.startswith(f"{batch}/")]
         fault = f"{origin} holds no photos that can be read, and no labels for earlier ones.{''.join(broken[:1])}"
         raise UserError("\n".join([fault, *survey.notes]))
-    task = task or ("instances" if options.parts else survey.task) or ("classification" if options.reject else None)
+    task = task or (tasks_with("parts")[0] if options.parts else survey.task)
+    task = task or (tasks_with("line.reject")[0] if options.reject else None)
     if task is None:
         way_out = f"Say which job it is like: --like {'|'.join(PRESETS)}."
         raise UserError("\n".join([f"{origin} has no labels to tell the task from. {way_out}", *survey.notes]))
@@ -57,7 +59,7 @@ def block_with_batch(
 
     notes += survey.notes
 
-    found = [c for c in survey.classes(has_masks=task != "classification") if not c.startswith(UNNAMED)]
+    found = [c for c in survey.classes(has_masks=TASKS[task].has_masks) if not c.startswith(UNNAMED)]
     # In a study that has its classes, a new name is more often a typo, so it is a fault unless --classes lists it.
     classes = stated or found
     if block is None:

@@ -11,6 +11,7 @@ from pipeline.data.labels.usable import regions_of
 from pipeline.support.errors import UserError, raise_faults
 from pipeline.support.files import write_whole
 from pipeline.support.names import counted, plain
+from pipeline.tasks.registry import TASKS
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,7 @@ class Survey:
 
     @property
     def task(self) -> str | None:
-        if drawn := [label for label in self.labels if label.regions]:
-            return "semantic" if all(label.merged for label in drawn) else "instances"
-        return "classification" if any(label.choice for label in self.labels) else None
+        return next((name for name, task in TASKS.items() if task.label_rules.suggested_by(self.labels)), None)
 
     def classes(self, has_masks: bool) -> list[str]:
         """Those in use, in the order in which the files list them."""

@@ -57,15 +57,12 @@ def paint_classes(label: Label, schema: Schema) -> np.ndarray:
     return classes
 
 
-def paint(label: Label, schema: Schema) -> tuple[np.ndarray, np.ndarray | None]:
-    """The class ids and, in a study of objects, (H, W) uint16 object ids."""
-    classes = paint_classes(label, schema)
-    if not schema.has_objects:
-        return classes, None
+def paint_objects(label: Label, schema: Schema) -> np.ndarray:
+    """(H, W) uint16 object ids."""
     ids = np.zeros(label.size[::-1], np.uint16)
     for number, item in sorted(enumerate(objects_of(label, schema), 1), key=lambda pair: -pair[1].whole.area):
         np.copyto(ids[item.whole.window], number, where=item.whole.mask)
-    return classes, ids
+    return ids
 
 
 def label_digest(label: Label, schema: Schema) -> str:

@@ -8,17 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.core import geometry
-from pipeline.core.records import Issue, Label, Region
+from pipeline.core.records import Issue, Label
 from pipeline.core.study import Schema
-from pipeline.data.labels.objects import objects_of
 from pipeline.support.cache import Cache
 from pipeline.support.files import digest
+from pipeline.tasks.registry import task_of
 
 SPECK_SHARE = 0.01  # of the usual area of its class
 SPECK_PIXELS = 4
 SAME_OBJECT_IOU = 0.8
-MOST_SHARE_OF_BOX = 0.55  # that two objects and the gap between them fill
-SECOND_PIECE_SHARE = 0.25  # of the largest
 COPIES_DIFFER_BY = 0.25  # share of a class's area
 
 
@@ -49,10 +47,7 @@ def copies_differ(first: Label, second: Label) -> bool:
 
 
 def _faults(schema: Schema, label: Label) -> bytes:
-    items = objects_of(label, schema) if schema.has_objects else []
-    strays = [f"a {item.parts[0].name} lies outside any {item.whole.name}" for item in items if item.is_stray_part]
-    joined = [f"one {item.whole.name} looks like several" for item in items if _is_several(item.whole)]
-    return json.dumps([*_drawn_twice(label, schema), *strays, *joined]).encode()
+    return json.dumps([*_drawn_twice(label, schema), *task_of(schema).label_rules.faults(label, schema)]).encode()
 
 
 def _drawn_twice(label: Label, schema: Schema) -> Iterator[str]:
@@ -63,11 +58,3 @@ def _drawn_twice(label: Label, schema: Schema) -> Iterator[str]:
         is_part = schema.parts.get(a.name) == b.name or schema.parts.get(b.name) == a.name
         if not is_part and geometry.ious([a], [b])[0, 0] >= SAME_OBJECT_IOU:
             yield f"one {a.name} is drawn twice"
-
-
-def _is_several(region: Region) -> bool:
-    """As when an annotator paints on without starting a new region. An object behind a twig has a narrower gap."""
-    if region.area > MOST_SHARE_OF_BOX * region.box[2] * region.box[3]:
-        return False
-    pieces = sorted(geometry.pieces(region), key=lambda piece: -piece.area)
-    return len(pieces) > 1 and pieces[1].area >= SECOND_PIECE_SHARE * pieces[0].area

@@ -13,6 +13,9 @@ from pipeline.inference.frames import squared
 from pipeline.training import crops
 from pipeline.training.hardware import mixed_precision
 from pipeline.training.networks.classifier import Classifier
+from pipeline.training.networks.encoder import Encoder, takes_one_size
+from pipeline.training.networks.parts import Spec
+from pipeline.training.published import Published
 from pipeline.training.recipe import Recipe
 
 BATCH = 16
@@ -25,6 +28,7 @@ MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
 
 class Classification(Recipe):
     learning_rate, encoder_share = 1e-3, 1 / 5
+    is_square = True
     chooses_on_val = False  # `val` fixes the thresholds, which hold only if it had no say in the network
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
@@ -101,3 +105,19 @@ class Classification(Recipe):
             halves = np.array([-0.5, 0.5]) if len(seen) == 2 else np.ones(len(seen))
             weight[seen], bias[seen] = halves[:, None] * probe.coef_, halves * probe.intercept_
         return weight, bias
+
+
+class PublishedClassification(Published, Classification):
+    def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self._batch_of(rng.integers(len(self._train), size=self.paper.batch), rng)
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return functional.cross_entropy(logits, targets)
+
+
+def network(spec: Spec, name: str = "convnext_atto.d2_in1k") -> nn.Module:
+    options = {"img_size": spec.side} if takes_one_size(name) else {}
+    return Classifier(Encoder(name, spec.pretrained, 32, **options), spec.classes)
+
+
+RECIPE, PAPER_RECIPE = Classification, PublishedClassification

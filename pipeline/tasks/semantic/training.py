@@ -1,5 +1,6 @@
-"""Learning masks from crops. For objects the network also learns each one's core, which its neighbour never touches."""
+"""Learning masks from crops."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,16 +11,19 @@ from torch import Tensor, nn
 from pipeline.core.records import IGNORED
 from pipeline.core.study import TrainParams
 from pipeline.data.training_set import Example, TrainingSet
-from pipeline.inference.frames import padded
+from pipeline.inference.frames import padded, rounded_up
+from pipeline.support.errors import UserError
 from pipeline.training import crops, mask_loss
+from pipeline.training.networks.encoder import Encoder, takes_one_size
+from pipeline.training.networks.parts import Spec
+from pipeline.training.networks.segmenter import Segmenter
+from pipeline.training.published import Published
 from pipeline.training.recipe import Recipe
 
 CROP, BATCH = 128, 8
 ON_OBJECT_SHARE = 0.7
-SLID_IN = (0, 0, 1, 2, 4)  # how many objects are pushed against those of a crop
 MOST_SCALE, MOST_GAIN, MOST_TINT = 1.55, 1.28, 1.06
 PATCH = 2 * CROP  # which a crop is turned and scaled from
-CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 MOST_BYTES_KEPT = 1 << 30
 MOST_VAL_PIXELS, VAL_PIXELS_A_STEP = 8_000_000, 6_000  # checks then take a tenth of the time
 POINTS_A_CLASS = 256
@@ -29,7 +33,7 @@ POINTS_A_CLASS = 256
 class Loaded:
     image: np.ndarray  # (H, W, 3) uint8
     target: np.ndarray  # (H, W, 2) uint8: class id, and 1 in an object's core
-    objects: np.ndarray | None  # (H, W) uint16
+    objects: np.ndarray  # (H, W) ids
     points: np.ndarray  # (N, 2) x, y of some labelled pixels
 
 
@@ -85,38 +89,37 @@ class Segmentation(Recipe):
             centre = rng.choice(loaded.points) + rng.uniform(-0.4, 0.4, 2) * CROP
         margin = np.minimum(extent, CROP) / 2
         image, target = self._placed(loaded, centre.clip(margin, extent - margin), rng)
-        for _ in range(rng.choice(SLID_IN) if loaded.objects is not None and len(loaded.points) else 0):
-            donor, own = self._placed(loaded, rng.choice(loaded.points), rng, alone=True)
-            if not (own[[0, -1]].any() or own[:, [0, -1]].any()):
-                crops.slide_in(image, target, donor, own, rng)
-        lighting = crops.lighting(MOST_GAIN, MOST_TINT, refocus=loaded.objects is not None)
-        return crops.apply(lighting, rng, image=image)["image"], target
+        return self._finished(loaded, image, target, rng), target
+
+    def _finished(self, loaded: Loaded, image: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return crops.apply(crops.lighting(MOST_GAIN, MOST_TINT), rng, image=image)["image"]
 
     def _placed(
-        self, loaded: Loaded, centre: np.ndarray, rng: np.random.Generator, alone: bool = False
+        self, loaded: Loaded, centre: np.ndarray, rng: np.random.Generator, within: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """With `alone`, the target holds only the object at the centre."""
+        """The target is 0 outside `within`, which is a (PATCH, PATCH) mask."""
         image, target = (
             crops.around(loaded.image, centre, PATCH),
             crops.around(loaded.target, centre, PATCH, (IGNORED, 0)),
         )
-        if alone and loaded.objects is not None:
-            own = crops.around(loaded.objects, centre, PATCH, (0,)) == loaded.objects[centre[1], centre[0]]
-            target = cv2.copyTo(target, own.view(np.uint8))
+        target = target if within is None else cv2.copyTo(target, within.view(np.uint8))
         placed = crops.apply(crops.placement(CROP, MOST_SCALE), rng, image=image, mask=target)
         return placed["image"], placed["mask"]
+
+    def _objects(self, example: Example, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each pixel's object, and whether it is in that one's core. Plain masks have neither."""
+        return np.zeros_like(classes), np.zeros_like(classes)
 
     def _load(self, example: Example) -> Loaded:
         if example in self._kept:
             return self._kept[example]
         classes = self.data.ids(example, "masks")
-        objects = self.data.ids(example, "instances") if self.data.schema.has_objects else None
-        image = self.data.image(example)
+        image, (objects, cores) = self.data.image(example), self._objects(example, classes)
         if self.model.letterbox:
             image = padded(image, letterbox=True)
             margins = [(0, len(image) - side) for side in classes.shape]
-            classes, objects = np.pad(classes, margins), None if objects is None else np.pad(objects, margins)
-        target = np.dstack([classes, np.zeros_like(classes) if objects is None else cores(objects)])
+            classes, objects, cores = (np.pad(layer, margins) for layer in (classes, objects, cores))
+        target = np.dstack([classes, cores])
         loaded = Loaded(image, target, objects, self._points(classes))
         if self._bytes_kept < MOST_BYTES_KEPT:
             self._kept[example] = loaded
@@ -131,13 +134,32 @@ class Segmentation(Recipe):
         return np.column_stack([columns, rows])
 
 
-def cores(objects: np.ndarray) -> np.ndarray:
-    """(H, W) uint8: 1 well inside each object of an (H, W) id image."""
-    kernel = np.ones((3, 3), np.uint8)
-    inside = (cv2.dilate(objects, kernel) == cv2.erode(objects, kernel)) & (objects > 0)
-    depth = np.minimum(cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5), max(objects.shape))[inside] + 1
-    deepest = np.zeros(int(objects.max()) + 1, np.float32)
-    np.maximum.at(deepest, objects[inside], depth)
-    core = np.zeros(objects.shape, np.uint8)
-    core[inside] = depth > CORE_DEPTH * deepest[objects[inside]]
-    return core
+class PublishedSegmentation(Published, Segmentation):
+    def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        frames = [self._load(self._train[index]) for index in rng.integers(len(self._train), size=self.paper.batch)]
+        height, width = (rounded_up(max(frame.image.shape[axis] for frame in frames)) for axis in (0, 1))
+        images, targets = [], []
+        for frame in frames:
+            margins = (0, height - frame.image.shape[0], 0, width - frame.image.shape[1])
+            images.append(cv2.copyMakeBorder(frame.image, *margins, cv2.BORDER_REPLICATE))
+            targets.append(cv2.copyMakeBorder(frame.target, *margins, cv2.BORDER_CONSTANT, value=(IGNORED, 0)))
+        return np.stack(images), np.stack(targets)
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return mask_loss.cross_entropy(mask_loss.sums(logits, targets, self._classes))
+
+
+def network(spec: Spec, name: str | None = None, cores: bool = False, thinned: Sequence[str] = ()) -> nn.Module:
+    """On the encoder of timm's that is named, or else on our own choice."""
+    if name and takes_one_size(name):
+        raise UserError(f"{name} takes one size of input, and so cannot make masks. Name a convolutional encoder.")
+    if name:
+        return Segmenter(Encoder(name, spec.pretrained), spec.classes, cores)
+    encoder = Encoder("resnet18.tv_in1k", spec.pretrained, deepest_stride=16)
+    encoder.thin(*thinned)
+    if spec.pretrained:
+        encoder.freeze("conv1", "bn1", "layer1")
+    return Segmenter(encoder, spec.classes, cores)
+
+
+RECIPE, PAPER_RECIPE = Segmentation, PublishedSegmentation

@@ -9,6 +9,10 @@ from torch import Tensor, nn
 from pipeline.training.networks.parts import Normalise, from_timm
 
 
+def takes_one_size(name: str) -> bool:
+    return bool(getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False))
+
+
 class Encoder(nn.Module):
     def __init__(self, name: str, pretrained: bool = True, deepest_stride: int = 32, **options: Any) -> None:
         super().__init__()

@@ -14,7 +14,7 @@ from pipeline.core.records import Label, Region
 from pipeline.data.captures.catalog import read_catalog
 from pipeline.data.captures.scan import list_files
 from pipeline.data.labels.formats.label_studio_json import write_results
-from pipeline.data.labels.objects import objects_of, paint
+from pipeline.data.labels.objects import objects_of, paint_classes
 from pipeline.data.splits import SPLITS, split_captures
 from pipeline.support.errors import UserError
 from tests.support import SIZE, add, box, noise, save, write, write_classes
@@ -53,7 +53,7 @@ def dataset(added_once):
 def content(dataset):
     return {
         capture.id: (
-            paint(label, dataset.study)[0].tobytes(),
+            paint_classes(label, dataset.study).tobytes(),
             sorted(repr(item) for item in objects_of(label, dataset.study)),
             dataset.split.sides[capture.path],
         )

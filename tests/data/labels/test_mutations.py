@@ -19,7 +19,7 @@ from pipeline.data.captures.catalog import read_catalog
 from pipeline.data.captures.decode import encode
 from pipeline.data.labels.collect import collect_labels
 from pipeline.data.labels.formats import brush
-from pipeline.data.labels.objects import paint
+from pipeline.data.labels.objects import paint_classes
 from pipeline.support.cache import Cache
 from pipeline.support.errors import UserError
 from tests.data.labels.test_readers import CORNERS, FRAME, NUT, png64
@@ -141,7 +141,7 @@ def test_a_damaged_file_is_a_clear_fault_or_a_label(tmp_path, reader, monkeypatc
             with suppress(UserError):
                 labels = collect_labels(nuts, {"": tmp_path}, catalog, {}, tmp_path / ".cache")
                 labels.save(tmp_path / ".labels.json")
-                assert all(paint(label, nuts)[0].shape == (64, 96) for label in labels.by_path.values())
+                assert all(paint_classes(label, nuts).shape == (64, 96) for label in labels.by_path.values())
             assert time.process_time() - started < 5 and tracemalloc.get_traced_memory()[1] < 500e6, seed
     finally:
         tracemalloc.stop()

@@ -7,7 +7,7 @@ from pipeline.core.records import Answer, Label, Region
 from pipeline.data.labels import rules
 from pipeline.data.labels.agreement import describe_agreement, kappa
 from pipeline.data.labels.consensus import answer_issues, choose
-from pipeline.data.labels.objects import objects_of, paint, touching
+from pipeline.data.labels.objects import objects_of, paint_classes, paint_objects, touching
 from tests.support import box, study
 
 ARECA = study(classes=["shell", "cavity"], parts={"cavity": "shell"})
@@ -57,7 +57,8 @@ def test_in_class_masks_a_fruit_with_many_spots_is_one_fruit(fruit, spots, spots
 
 
 def test_holes_stay_open_and_neighbours_stay_apart():
-    classes, ids = paint(label(RING, box("shell", 20, 0, 5, 5)), ARECA)
+    drawn = label(RING, box("shell", 20, 0, 5, 5))
+    classes, ids = paint_classes(drawn, ARECA), paint_objects(drawn, ARECA)
     assert (classes[10, 10], ids[0, 19], ids[0, 20]) == (0, 1, 2)
 
 

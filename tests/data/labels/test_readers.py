@@ -10,7 +10,7 @@ from pycocotools import mask as coco
 from pipeline.core.records import Region
 from pipeline.data.captures.decode import encode
 from pipeline.data.labels.formats import brush
-from pipeline.data.labels.objects import objects_of, paint
+from pipeline.data.labels.objects import objects_of, paint_classes
 from pipeline.support.errors import UserError
 from tests.support import SIZE, box, labels_in, noise, save, save_turned, study, write
 
@@ -194,7 +194,7 @@ def test_255_beside_class_ids_means_ignore(batch):
     ids[:4] = 255
     save(batch / "masks/a.png", ids)
     write(batch / "class_names.txt", "nut\n")
-    assert (paint(labels_in(batch, "semantic")["images/a.jpg"], study("semantic"))[0] == ids).all()
+    assert (paint_classes(labels_in(batch, "semantic")["images/a.jpg"], study("semantic")) == ids).all()
 
 
 def test_255_alone_is_a_fault_where_it_could_be_either_of_two_classes(batch):
@@ -245,7 +245,7 @@ def test_real_brush_masks_equal_label_studios_own_export(shared, tmp_path):
     assert len(labels) == 5
     for path, label in labels.items():
         expected = Image.open(shared / "data/label-studio-brush/expected" / path.replace(".jpg", ".png")).convert("L")
-        assert ((paint(label, study(classes=["fascicle"]))[0] > 0) == (np.asarray(expected) > 0)).all()
+        assert ((paint_classes(label, study(classes=["fascicle"])) > 0) == (np.asarray(expected) > 0)).all()
         assert len(objects_of(label, study(classes=["fascicle"]))) > 10
 
 

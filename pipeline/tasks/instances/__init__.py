@@ -1,0 +1,15 @@
+"""Separate objects, each perhaps with parts, also where they touch."""
+
+from pipeline.tasks import semantic
+from pipeline.tasks.interface import Task
+
+TASK = Task(
+    "instances",
+    has_masks=True,
+    has_objects=True,
+    settings=semantic.TASK.settings | {"parts", "line.dose"},
+    papers=("areca",),
+    steps=1200,
+    recipe_versions={"train": 1, "package": 2},
+    like="semantic",
+)
