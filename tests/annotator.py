@@ -5,7 +5,7 @@ import httpx
 from pipeline.data.labels.formats.label_studio_json import write_results
 from pipeline.label_studio.client import Client
 from pipeline.label_studio.home import Home
-from pipeline.label_studio.project import find_project
+from pipeline.label_studio.project import find_projects
 
 
 class Server:
@@ -22,7 +22,7 @@ class Server:
         return httpx.get(f"{self.url}/api/{path}", **request).raise_for_status().json()
 
     def project(self, workspace, name):
-        return find_project(self.client, workspace, workspace.study(name)).id
+        return find_projects(self.client, workspace, workspace.study(name))[0].id
 
     def tasks(self, workspace, name):
         found = self.get("tasks/", project=self.project(workspace, name), fields="all", page_size=1000)["tasks"]

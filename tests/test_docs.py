@@ -21,9 +21,11 @@ def keys(model, prefix=""):
 
 def commands(group, prefix):
     for name, command in group.commands.items():
+        if command.hidden:
+            continue
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix} {name}")
-        elif not command.hidden:
+        else:
             options = [(param.secondary_opts or param.opts)[0] for param in command.params]
             yield f"{prefix} {name}", {option for option in options if option.startswith("--")}
 

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 from pipeline import __version__
-from pipeline.cli import label, on_the_line
+from pipeline.cli import hooks, label, on_the_line
 from pipeline.cli.common import Out, StudyName, comma_list, open_study
 from pipeline.support.errors import UserError
 from pipeline.support.progress import log
@@ -23,6 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(label.app, name="label")
+app.add_typer(hooks.app, name="hook", hidden=True)
 app.add_typer(on_the_line.app)
 
 

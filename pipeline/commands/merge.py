@@ -3,7 +3,6 @@
 Where both changed one value, it fails, and git marks the conflict in its usual way.
 """
 
-import json
 import re
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 
 from pipeline.core import storage
+from pipeline.data.dvc_internals import listed_files, store_list
 from pipeline.support.errors import UserError
 from pipeline.support.files import write_whole
 
@@ -92,28 +92,11 @@ def _names(base: Path, ours: Path, theirs: Path) -> None:
 
 def _batch(base: Path, ours: Path, theirs: Path) -> None:
     """DVC's own driver neither fetches the other side's list of files nor takes a move that both made."""
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-    from dvc_data.hashfile.hash_info import HashInfo
-    from dvc_data.hashfile.tree import Tree
-
-    def listing(repo: Repo, pointer: Path) -> dict[str, str]:
-        name = YAML().load(pointer)["outs"][0]["md5"]
-        store = repo.cache.local if repo.cache.local.exists(name) else repo.cloud.get_remote_odb()
-        return {entry["relpath"]: entry["md5"] for entry in json.loads(store.fs.read_bytes(store.oid_to_path(name)))}
-
-    try:
-        with Repo() as repo:
-            files = merged(*(listing(repo, own) if own.stat().st_size else {} for own in (base, ours, theirs)))
-            tree = Tree()
-            for path, md5 in files.items():
-                tree.add(tuple(path.split("/")), None, HashInfo("md5", md5))
-            tree.digest()
-            repo.cache.local.add(tree.path, tree.fs, tree.oid)
-    except (DvcException, OSError) as error:
-        raise UserError("the other side's files are not in the DVC remote; `dvc push` sends them") from error
-    pointer = YAML().load(ours)
-    pointer["outs"][0].update(md5=tree.oid, nfiles=len(files))
+    lists = (
+        listed_files(YAML().load(own)["outs"][0]["md5"]) if own.stat().st_size else {} for own in (base, ours, theirs)
+    )
+    files, pointer = merged(*lists), YAML().load(ours)
+    pointer["outs"][0].update(md5=store_list(files), nfiles=len(files))
     pointer["outs"][0].pop("size", None)
     YAML().dump(pointer, ours)
 
@@ -126,9 +109,8 @@ def _merger(path: PurePosixPath) -> Callable[[Path, Path, Path], None]:
     return mergers.get(path.name) or by_folder.get(path.parent.name) or sys.exit(1)
 
 
-if __name__ == "__main__":
-    *versions, name = sys.argv[1:]
+def merge_file(base: Path, ours: Path, theirs: Path, name: str) -> None:
     try:
-        _merger(PurePosixPath(name))(*map(Path, versions))
+        _merger(PurePosixPath(name))(base, ours, theirs)
     except (UserError, YAMLError) as error:
-        sys.exit(f"{name} needs merging by hand: {error}.")
+        raise UserError(f"{name} needs merging by hand: {error}.") from error

@@ -5,6 +5,7 @@ from pipeline.browse.tags import EXCLUDE, RELABEL, SENT, Tagged, keep_tags, mark
 from pipeline.core.study import Study
 from pipeline.core.workspace import Workspace
 from pipeline.data.annotations import write_exclusion
+from pipeline.data.git import stage_new_records
 from pipeline.label_studio.push import send_back
 from pipeline.label_studio.reasons import Reason
 from pipeline.support.names import counted
@@ -21,6 +22,7 @@ def relabel(workspace: Workspace, study: Study) -> None:
     # First, as it needs no Label Studio.
     if excluded:
         _exclude(workspace, study, excluded)
+        stage_new_records(workspace.root)
         mark_excluded(workspace, study, dataset)
         for tag in (EXCLUDE, RELABEL):
             untag(dataset, tag, excluded)

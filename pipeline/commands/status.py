@@ -58,6 +58,8 @@ def _study_lines(workspace: Workspace, study: Study) -> Iterator[str]:
     )
     for taken_on, score in built.scores.items() if built else ():
         yield f"{score_text(score)} {taken_on}" + ("" if now is built else ", before the latest changes")
+    if built and built.verdicts:
+        yield built.verdicts
     if change := pending_change(workspace.model(study)):
         yield change
     yield f"Next: {_next_step(workspace, study, now, is_built=now is built and not change)}"

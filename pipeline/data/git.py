@@ -47,14 +47,14 @@ def set_up_clone(root: Path) -> None:
     """Git clones neither merge drivers nor hooks, so whatever writes to a workspace sees to them."""
     if not is_in_git(root) or not (folder := git(root, "rev-parse", "--git-common-dir").strip()):
         return
-    python = f"{shlex.quote(Path(sys.executable).as_posix())} -P -m"
-    driver = f"{python} pipeline.merging %O %A %B %P || git merge-file -L ours -L base -L theirs %A %O %B"
+    program = f"{shlex.quote(Path(sys.executable).as_posix())} -P -m pipeline hook"
+    driver = f"{program} merge %O %A %B %P || git merge-file -L ours -L base -L theirs %A %O %B"
     if git(root, "config", "merge.packhouse.driver").strip() != driver:
         git(root, "config", "merge.packhouse.driver", driver)
     add_lines(root / folder / "info" / "attributes", "\n".join(f"{own} merge=packhouse" for own in MERGED_BY_US))
     hook = root / folder / "hooks" / "pre-commit"
     if not hook.exists() or hook.read_bytes().startswith(HOOK_START.encode()):
-        write_whole(hook, f"{HOOK_START}{python} pipeline.tracking || true\n", mode=0o777)
+        write_whole(hook, f"{HOOK_START}{program} commit || true\n", mode=0o777)
 
 
 def add_lines(file: Path, text: str) -> None:

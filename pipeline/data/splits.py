@@ -15,16 +15,18 @@ import numpy as np
 
 from pipeline.core import storage
 from pipeline.core.records import Capture
-from pipeline.core.study import SplitParams
+from pipeline.core.study import SplitParams, Study
 from pipeline.data.captures.catalog import Catalog
 from pipeline.data.captures.copies import linked_sets
 from pipeline.data.captures.pins import NOT_TEST, NOT_VAL
+from pipeline.support.errors import UserError
 from pipeline.support.files import digest
 from pipeline.support.names import group_in_name, plain
 
 SPLITS = ("train", "val", "test")
 GOLDEN = 0.6180339887
 ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9a-zA-Z]{16,}\.\w+")
+LATER_PAGE = re.compile(r"\.page\d+(?=\.tiff?$)", re.IGNORECASE)  # as `add` unpacks them
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,18 @@ def find_groups(catalog: Catalog, pattern: str | None) -> list[list[Capture]]:
     places = {capture.id: index for index, capture in enumerate(catalog.captures)}
     for index, capture in [*enumerate(catalog.captures), *((places[own.id], own) for own in catalog.repeats)]:
         keys = [("photo", catalog.photo_of[capture.id]), ("group", plain(stated_group(capture, pattern)))]
+        keys.append(("file", LATER_PAGE.sub("", capture.path)))
         links += [(first.setdefault(key, index), index) for key in keys if key[1]]
     return [[catalog.captures[i] for i in members] for members in linked_sets(len(catalog.captures), links)]
+
+
+def check_params_apply(catalog: Catalog, study: Study) -> None:
+    captures, params, key = catalog.captures + catalog.repeats, study.split, f"params.yaml: studies.{study.name}.split"
+    if captures and params.group_by and not any(group_in_name(c.path, params.group_by) for c in captures):
+        raise UserError(f"{key}.group_by: finds nothing in any file's name, such as {captures[0].path}.")
+    for column in params.stratify if captures else ():
+        if not any(column.lower() in capture.slices for capture in captures):
+            raise UserError(f'{key}.stratify: no captures.csv has a further column "{column}".')
 
 
 def one_rank(recorded: Collection[Rank], params: SplitParams) -> Rank:

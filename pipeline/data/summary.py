@@ -29,6 +29,7 @@ class Summary:
     waiting: str  # why it cannot be trained
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # headline scores, by what they were taken on
     issues: int = 0
+    verdicts: str = ""  # what is known of defects that pass
 
     @classmethod
     def of(cls, workspace: Workspace, dataset: Dataset) -> Self:

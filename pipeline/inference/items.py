@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 
 from pipeline.core.records import Capture
 from pipeline.core.study import LineParams
+from pipeline.support.names import plain
 
 
 def item_key(path: str, group: str, item: str, line: LineParams) -> tuple[str, str]:
     if item:
-        return group, item
-    return (group, "") if group and line.groups_are_items else ("", path)
+        return plain(group), plain(item)
+    return (plain(group), "") if group and line.groups_are_items else ("", path)
 
 
 def items_of(captures: Iterable[Capture], groups: Mapping[str, str], line: LineParams) -> list[list[Capture]]:

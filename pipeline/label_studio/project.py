@@ -43,19 +43,23 @@ class Project:
             self.fields = self.client.sdk.projects.update(self.id, **changed)
 
 
-def find_project(client: Client, workspace: Workspace, study: Study) -> Project | None:
-    """By a key kept in git: clones of a workspace share a project, and other workspaces never take it for theirs."""
+def find_projects(client: Client, workspace: Workspace, study: Study) -> list[Project]:
+    """By a key kept in git: clones of a workspace share a project, and other workspaces never take it for theirs.
+
+    Where two clones each made one before they merged, work goes to the first, and labels come from all.
+    """
     file = workspace.annotations(study) / KEY_FILE
     projects: list[Any] = list(client.sdk.projects.list(include="id,description,created_at", page_size=PAGE_SIZE))
-    key = storage.PROJECT_KEY.read(file)["key"] if file.is_file() else None
-    own = [fields for fields in projects if key and key in (fields.description or "")]
-    return Project(client, min(own, key=lambda fields: fields.id)) if own else None
+    stored = storage.PROJECT_KEY.read(file) if file.is_file() else {}
+    keys = [stored["key"], *stored.get("others", ())] if stored else []
+    by_key = ([fields for fields in projects if key in (fields.description or "")] for key in keys)
+    return [Project(client, min(own, key=lambda fields: fields.id)) for own in by_key if own]
 
 
 def prepare_project(client: Client, workspace: Workspace, study: Study) -> Project:
     """Made if need be, and brought up to date with the study's classes and guidelines."""
     file = workspace.annotations(study) / KEY_FILE
-    project = find_project(client, workspace, study)
+    project = next(iter(find_projects(client, workspace, study)), None)
     guide = instructions(workspace.annotations(study) / GUIDELINES)
     settings: dict[str, Any] = {
         "label_config": label_config(study),

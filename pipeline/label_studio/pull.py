@@ -15,12 +15,13 @@ from pipeline.core import storage
 from pipeline.core.study import Study
 from pipeline.core.workspace import Workspace
 from pipeline.data.annotations import Pulled, read_pulled, write_pulled
+from pipeline.data.git import stage_new_records
 from pipeline.data.labels.agreement import describe_agreement
 from pipeline.data.labels.consensus import choose
 from pipeline.data.labels.formats.label_studio_json import read_answer
 from pipeline.label_studio.client import Client
 from pipeline.label_studio.home import Home
-from pipeline.label_studio.project import Project, find_project
+from pipeline.label_studio.project import Project, find_projects
 from pipeline.label_studio.sent_tasks import Task, own_tasks, waiting_captures
 from pipeline.support.errors import UserError, raise_faults
 from pipeline.support.files import digest, file_digest
@@ -33,20 +34,23 @@ PATHS_SHOWN = 5
 
 def pull(workspace: Workspace, study: Study) -> None:
     home = Home(workspace)
-    project = find_project(Client.connect(home), workspace, study)
-    if project is None:
+    projects = find_projects(Client.connect(home), workspace, study)
+    if not projects:
         raise UserError(
             f"Label Studio has no project for {study.name}, so nothing changed: `packhouse label push` makes one."
         )
+    merger, waiting = Merger(workspace, study), set[str]()
     with FileLock(home.state(study, "lock")):
-        cursor = Cursor(home.state(study, "pulled.json"), project, workspace.annotations(study) / "labels")
-        listed = own_tasks(project, ("id", "data", "updated_at", "total_annotations", "cancelled_annotations"))
-        merger = Merger(workspace, study, project)
-        for tasks in _fetch(project, cursor.changed(listed)):
-            merger.merge(tasks)
-        home.save_waiting(study, waiting_captures(listed))
-        if not merger.faults:
-            cursor.advance(listed)
+        for project in projects:
+            cursor = Cursor(home.state(study, "pulled.json"), project, workspace.annotations(study) / "labels")
+            listed = own_tasks(project, ("id", "data", "updated_at", "total_annotations", "cancelled_annotations"))
+            for tasks in _fetch(project, cursor.changed(listed)):
+                merger.merge(tasks, project.mark)
+            waiting |= waiting_captures(listed)
+            if not merger.faults:
+                cursor.advance(listed)
+        home.save_waiting(study, waiting)
+    stage_new_records(workspace.root)
     changes = merger.changes()
     for kind, paths in changes.items():
         more = f" and {len(paths) - PATHS_SHOWN:,} more" if len(paths) > PATHS_SHOWN else ""
@@ -87,17 +91,17 @@ class Cursor:
 
 
 class Merger:
-    def __init__(self, workspace: Workspace, study: Study, project: Project) -> None:
-        self._workspace, self._study, self._mark = workspace, study, project.mark
+    def __init__(self, workspace: Workspace, study: Study) -> None:
+        self._workspace, self._study = workspace, study
         self._before: dict[str, Pulled] = {}
         self._after: dict[str, Pulled] = {}
         self.faults: list[str] = []
 
-    def merge(self, tasks: Sequence[Task]) -> None:
+    def merge(self, tasks: Sequence[Task], mark: str) -> None:
         for task in tasks:
             if {"capture", "round", "size"} <= task["data"].keys():
                 try:
-                    self._merge(task)
+                    self._merge(task, mark)
                 except (ValueError, KeyError, TypeError, AttributeError, UserError) as error:
                     self.faults.append(f"task {task['id']} ({task['data'].get('path')}): {error}")
 
@@ -110,9 +114,9 @@ class Merger:
             kinds[_kind(self._before[capture_id], after)].append(after.path)
         return dict(kinds)
 
-    def _merge(self, task: Task) -> None:
+    def _merge(self, task: Task, mark: str) -> None:
         data, folder = task["data"], self._workspace.annotations(self._study)
-        capture_id, origin = str(data["capture"]), f"Label Studio project {self._mark}, task {task['id']}, "
+        capture_id, origin = str(data["capture"]), f"Label Studio project {mark}, task {task['id']}, "
         if not capture_id.isalnum():
             raise ValueError("its capture id has been edited")
         size = (int(data["size"][0]), int(data["size"][1]))

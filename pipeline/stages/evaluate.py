@@ -1,3 +1,4 @@
+import os
 from dataclasses import asdict
 from typing import Any
 
@@ -40,14 +41,17 @@ def run(workspace: Workspace, name: str) -> None:
     write_page(evaluation, reports / "index.html", about)
     storage.FINDINGS.write(build / "findings.json", findings(evaluation))
     summary.scores, summary.issues = _headlines(evaluation), len(evaluation.label_issues)
+    summary.verdicts = evaluation.verdicts.sentence() if evaluation.verdicts else ""
     summary.save(build / "summary.json")
-    for taken_on, score in summary.scores.items():
-        log.info(f"{name}: {score_text(score)} {taken_on}.")
+    lines = [f"{score_text(score)} {taken_on}." for taken_on, score in summary.scores.items()] + [summary.verdicts]
+    # An experiment is a choice being made, in which `test` must have no say.
+    for line in filter(None, lines[:1] if "DVC_EXP_BASELINE_REV" in os.environ else lines):
+        log.info(f"{name}: {line}")
     log.info(waiting or f"The report is reports/{name}/index.html.")
 
 
 def _headlines(evaluation: Evaluation) -> dict[str, dict[str, Any]]:
-    scores = {"in test": evaluation.headline(evaluation.scores.get("test", []))}
+    scores = {f"in {side}": evaluation.headline(evaluation.scores.get(side, [])) for side in ("val", "test")}
     batches = sorted({capture.batch for capture in evaluation.dataset.catalog.captures}, key=batch_order)
     if len(batches) > 1:
         newest = evaluation.slice_scores.get(("batch", batches[-1]), [])

@@ -3,7 +3,7 @@ from collections import Counter
 from pipeline.core.workspace import Workspace
 from pipeline.data.captures.catalog import Catalog
 from pipeline.data.dataset import current_split
-from pipeline.data.splits import SPLITS
+from pipeline.data.splits import SPLITS, check_params_apply
 from pipeline.support.progress import log
 from pipeline.support.tables import write_table
 
@@ -12,6 +12,7 @@ def run(workspace: Workspace, name: str) -> None:
     study = workspace.study(name)
     build = workspace.build(study)
     catalog = Catalog.load(build / "captures.json")
+    check_params_apply(catalog, study)
     split = current_split(workspace, study, catalog)
     split.save(build / "split.json")
     rows = [{"path": path, "group": split.groups[path], "split": side} for path, side in sorted(split.sides.items())]

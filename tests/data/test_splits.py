@@ -6,8 +6,10 @@ import pytest
 from pipeline.core.records import Capture
 from pipeline.core.study import SplitParams
 from pipeline.data.captures.catalog import Catalog
-from pipeline.data.splits import Rank, draw_ranks, find_groups, split_captures
+from pipeline.data.splits import Rank, check_params_apply, draw_ranks, find_groups, split_captures
+from pipeline.support.errors import UserError
 from pipeline.support.files import digest
+from tests.support import study
 
 
 def capture(name, **fields):
@@ -77,3 +79,14 @@ def test_no_sequence_of_adds_removals_and_renames_leaks_or_moves_a_capture(seed)
             side = split.sides[own.path]
             assert first_side.setdefault(own.id, side) == side
             assert all(side_of.setdefault(link, side) == side for link in (photo[own.id], own.group or own.id))
+
+
+def test_the_pages_of_one_tiff_stay_together():
+    found = sides([capture(f"{n}{page}.tif") for n in range(20) for page in ("", ".page2")])
+    assert all(found[f"b/{n}.tif"] == found[f"b/{n}.page2.tif"] for n in range(20))
+
+
+@pytest.mark.parametrize("split", [{"group_by": r"fruit(\d+)"}, {"stratify": ["lihgt"]}])
+def test_a_split_setting_that_applies_to_no_capture_is_refused(split):
+    with pytest.raises(UserError, match=f"studies.s.split.{min(split)}"):
+        check_params_apply(Catalog([capture("a.jpg", slices={"light": "dim"})], {}, []), study(split=split))

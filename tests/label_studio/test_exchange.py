@@ -1,5 +1,6 @@
 """Push and pull against the real server, with the SDK as the annotator."""
 
+import json
 import re
 import shutil
 import sqlite3
@@ -343,3 +344,18 @@ def test_only_train_is_labelled_with_the_models_answer_in_sight(remote, trained,
     write(trained.source(study) / "002-in/captures.csv", sheet.format("val"))
     push(trained, study)
     assert shown() == {"400"}
+
+
+def test_labels_come_from_both_projects_where_two_clones_each_made_one(remote, workspace, tmp_path):
+    study = add(
+        workspace, "s", write_trays(tmp_path / "in", range(2), labelled=False), like="tea", classes=["nut"]
+    ).study
+    file, keys = workspace.annotations(study) / "project.json", []
+    for number in range(2):
+        file.unlink(missing_ok=True)
+        push(workspace, study)
+        remote.submit(remote.tasks(workspace, "s")[number], tray(0)[1])
+        keys.append(json.loads(file.read_bytes())["key"])
+    write(file, {"format": 1, "key": keys[0], "others": keys[1:]})
+    pull(workspace, study)
+    assert len(current(workspace, "s").labels.by_path) == 2

@@ -51,6 +51,7 @@ def test_ready_studies_learn_and_the_other_says_what_to_do(trained_once):
     for line in (
         "20 captures, 20 labelled, 0 set aside",
         "object f1",
+        "the target of 5% is unproven",
         "packhouse label push bare",
         "packhouse browse nuts",
     ):
@@ -136,7 +137,8 @@ def test_a_clone_trains_nothing_and_history_comes_back(trained, tmp_path):
 
 
 def test_an_experiment_runs_and_can_be_compared(trained):
-    run(trained.root, "dvc", "exp", "run", "--temp", "-n", "short", "-S", "studies.nuts.train.steps=1")
+    said = run(trained.root, "dvc", "exp", "run", "--temp", "-n", "short", "-S", "studies.nuts.train.steps=1")
+    assert " in val." in said and " in test." not in said
     assert "short" in run(trained.root, "dvc", "exp", "show", "--csv")
     said = run(trained.root, "packhouse", "diff", "nuts", "short")
     assert "object f1 went from 0.000 to " in said and "Fixed: nothing" not in said and " val captures" in said

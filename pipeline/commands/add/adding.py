@@ -24,7 +24,7 @@ from pipeline.data.dataset import current_split
 from pipeline.data.git import add_lines, git, is_in_git, stage_new_records
 from pipeline.data.labels.collect import Labels, collect_labels
 from pipeline.data.labels.legend import LEGEND_NAME
-from pipeline.data.splits import Rank, draw_ranks, find_groups, group_ranks
+from pipeline.data.splits import Rank, check_params_apply, draw_ranks, find_groups, group_ranks
 from pipeline.data.tracking import keep_changes_by_hand, track_when_free
 from pipeline.support.errors import UserError
 from pipeline.support.files import digest
@@ -72,6 +72,7 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, opt
         name, params["studies"].get(key), options, batch, batches[batch], as_brought, origin
     )
     study = parse_study(name, block)
+    check_params_apply(catalog, study)
     labels = collect_labels(study, batches, catalog, {}, workspace.cache)
     if not twin:
         effect = Effect.of(workspace, study, batches, batch, earlier, catalog, labels)

@@ -73,7 +73,7 @@ def new_block(
     if missing := [column for column in preset.stratify if column not in columns]:
         left_out.append(
             f"stratifying by {' and '.join(missing)}, as captures.csv has no such column. "
-            f"To set it for later batches: studies.{name}.split.stratify"
+            f"For a later batch that has it: studies.{name}.split.stratify"
         )
     return {key: value for key, value in block.items() if value}, left_out
 

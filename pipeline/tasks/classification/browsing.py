@@ -32,6 +32,8 @@ def overlays(
     choice = str(prediction.label.choice)
     return document | {
         "prediction": embedded("Classification", label=choice, confidence=prediction.probabilities[choice]),
-        "heat": None if prediction.heat is None else embedded("Heatmap", map=packed(prediction.heat), range=[0, 255]),
+        "heat": None
+        if prediction.heat is None
+        else embedded("Heatmap", map=packed(prediction.heat), range=[0.0, 255.0]),
         "decision": prediction.decision,
     }
