@@ -19,7 +19,7 @@ from pipeline.label_studio.client import Client
 from pipeline.label_studio.config import label_config
 from pipeline.label_studio.home import Home
 from pipeline.label_studio.prelabels import Prelabels
-from pipeline.label_studio.project import find_project
+from pipeline.label_studio.project import find_projects
 from pipeline.label_studio.pull import pull
 from pipeline.label_studio.push import push
 from pipeline.support.services import claim_port
@@ -75,7 +75,7 @@ if __name__ == "__main__":
             row("what", "ours, s", "beside, s", "times faster")
             with patch("pipeline.label_studio.push._prelabels", return_value=prelabels):
                 ours = timed(lambda: push(workspace, study))
-            project = find_project(client, workspace, study).id
+            project = find_projects(client, workspace, study)[0].id
             print(f"(ours: {ours:.1f} s)", flush=True)
             theirs = timed(lambda: peer_push(sdk, prelabels))
             row("push, beside a prediction call a task", ours, theirs, theirs / ours)

@@ -1,4 +1,4 @@
-"""All that we use of DVC beyond its commands, which cannot do these without risk to a batch. Tests run each for real."""
+"""All that we use of DVC beyond its commands, which cannot do these without risk to a batch."""
 
 import json
 import logging
