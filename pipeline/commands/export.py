@@ -3,16 +3,20 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
 
+from pipeline.data.captures.scan import suffix
 from pipeline.data.dataset import Dataset
 from pipeline.data.labels.readers import FORMATS
 from pipeline.data.labels.writing import Export
 from pipeline.support.errors import UserError
 from pipeline.support.names import counted
 from pipeline.support.progress import log
+
+PLAIN = (".jpg", ".jpeg", ".png")
 
 
 def export_dataset(dataset: Dataset, format_name: str, out: Path) -> None:
@@ -25,15 +29,14 @@ def export_dataset(dataset: Dataset, format_name: str, out: Path) -> None:
     ]
     if not labelled:
         raise UserError(f"{study.name} has no labelled captures to export.")
-    sides = {capture.path: split.sides.get(capture.path, "aside") for capture, _ in labelled}
-    export = Export(study, dataset.source, labelled, sides, split.groups if split.groups_given else {})
+    # Loaders ignore EXIF, and pass over rare formats, so those photos are written anew, as the labels see them.
+    paths = {c.path: c.path if c.browsable or suffix(c.path) in PLAIN else f"{c.path}.png" for c, _ in labelled}
+    sides = {new: split.sides.get(old, "aside") for old, new in paths.items()}
+    groups = {new: split.groups[old] for old, new in paths.items() if split.groups_given}
+    files = {new: dataset.source / old for old, new in paths.items()}
+    export = Export(study, files, [(replace(c, path=paths[c.path]), label) for c, label in labelled], sides, groups)
     with _appearing_whole(out.resolve()) as folder:
         limits = list(writers[format_name](export, folder))
-    if unusual := sum(not capture.browsable for capture, _ in labelled):
-        limits.append(
-            f"Labels are for photos as they look upright. Check that your loader finds, and turns, the "
-            f"{counted(unusual, 'photo')} in something other than plain, upright JPEG or PNG."
-        )
     log.info("\n".join([f"Wrote {counted(len(labelled), 'capture')} to {out}.", *limits]))
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from pipeline.core.records import Capture, Label
 from pipeline.core.study import Schema
+from pipeline.data.captures.decode import encode, read_image
+from pipeline.data.captures.scan import suffix
 from pipeline.data.captures.sheet import SHEET_NAME
 from pipeline.support.tables import write_table
 
@@ -14,14 +16,18 @@ from pipeline.support.tables import write_table
 @dataclass(frozen=True)
 class Export:
     schema: Schema
-    source: Path
+    files: dict[str, Path]  # by the path in the export
     labelled: list[tuple[Capture, Label]]
     sides: dict[str, str]  # by path
     groups: dict[str, str]  # empty where none were given, as ours must not come back as the user's
 
     def copy_photo(self, capture: Capture, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(self.source / capture.path, target)
+        if capture.browsable:
+            shutil.copyfile(self.files[capture.path], target)
+        else:
+            pixels = read_image(self.files[capture.path])[0]
+            target.write_bytes(encode(pixels, ".png" if suffix(capture.path) == ".png" else ".jpg"))
 
     def write_sheet(self, out: Path, place: Callable[[Capture], str]) -> None:
         """With it, the export can be added to another study with its splits, groups and slices."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from torchvision.datasets import CocoDetection, ImageFolder
 
 from pipeline.commands.export import export_dataset
@@ -17,7 +18,7 @@ from pipeline.data.labels.formats.label_studio_json import write_results
 from pipeline.data.labels.objects import objects_of, paint_classes
 from pipeline.data.splits import SPLITS, split_captures
 from pipeline.support.errors import UserError
-from tests.support import SIZE, add, box, noise, save, write, write_classes
+from tests.support import SIZE, add, box, noise, save, save_turned, tray, write, write_classes
 
 PARTS = {"classes": ["壳", "cavity", "stone"], "parts": {"cavity": "壳"}}
 
@@ -188,3 +189,14 @@ def test_an_export_says_what_its_format_could_not_hold(dataset, tmp_path, said, 
     dataset.labels.by_path["001-in/a.jpg"] = Label(SIZE, overlapping, ignore=box("", 40, 40, 5, 5))
     export_dataset(dataset, format_name, tmp_path / "out")
     assert words in said.text
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.heic"])
+def test_a_loader_that_knows_no_exif_sees_the_photo_as_its_label_does(workspace, tmp_path, name):
+    image, label = tray(0)
+    save_turned(tmp_path / "in" / name, image, 6 if name == "a.jpg" else 1)
+    write(tmp_path / "in/a.json", [{"data": {"image": name}, "annotations": [{"result": write_results(label)}]}])
+    export_dataset(add(workspace, "s", tmp_path / "in"), "coco", tmp_path / "out")
+    (photo,) = (tmp_path / "out/images").rglob("*.*")
+    assert photo.suffix in (".jpg", ".png") and np.abs(np.asarray(Image.open(photo), int) - image).mean() < 5
+    assert add(workspace, "again", tmp_path / "out").labels.by_path == {f"001-out/images/001-in/{photo.name}": label}
