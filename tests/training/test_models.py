@@ -47,7 +47,7 @@ def test_every_model_fits_packages_and_predicts_as_it_does_in_torch(
     networks, export, recipe_for = [], run.export, run.recipe_for
     monkeypatch.setattr(run, "export", lambda network, *rest: networks.append(network) or export(network, *rest))
     monkeypatch.setattr(run, "recipe_for", lambda *given: setattr(own := recipe_for(*given), "steps", 1) or own)
-    data, params = tiny_sets[task], TrainParams(model=name, pretrained=False, **switches)
+    data, params = tiny_sets[task], TrainParams(model=name, pretrained=None if name in METHODS else False, **switches)
     run.train(data, params, tmp_path, tmp_path, lambda *_: None)
     own = (NUTS if task == "instances" else GRADES).model_copy(update={"train": params})
     monkeypatch.setattr("pipeline.calibration.packaging.has_bf16", lambda: False)
