@@ -22,18 +22,20 @@ from pipeline.core.workspace import Workspace
 from pipeline.data.dataset import Dataset
 from pipeline.samples.writer import write_batch
 
-LIKE = {"waxberry": "apple", "tea": "tea"}
-LIKE |= dict.fromkeys(["beans", "nuts", "rings", "areca-sample"], "areca")
-LIKE |= dict.fromkeys(["lemons", "lemon-stems", "jujube-sample"], "jujube")
+LIKE = {"waxberry": "apple", "lemon-outlines": "apple", "tea": "tea"}
+LIKE |= dict.fromkeys(["beans", "coffee-trays", "nuts", "rings", "areca-sample"], "areca")
+LIKE |= dict.fromkeys(["lemons", "tiles", "coffee-defects", "lemon-stems", "jujube-sample"], "jujube")
 SAMPLES = {"areca-sample": 100, "jujube-sample": 240}
 SMALL = ("nuts", "rings", "areca-sample")
 
 
-def arguments(description: str | None, sets: Sequence[str] = ()) -> argparse.Namespace:
+def arguments(description: str | None, sets: Sequence[str] = (), **flags: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("sets", nargs="*", default=list(sets))
     parser.add_argument("--shared", type=Path, default=Path("../shared"), help="the folder that holds data/")
     parser.add_argument("--work", type=Path, help="where to put the workspaces, if not in a temporary folder")
+    for flag, meaning in flags.items():
+        parser.add_argument(f"--{flag}", action="store_true", help=meaning)
     given = parser.parse_args()
     given.data = given.shared.resolve() / "data"
     given.work = (given.work or Path(tempfile.mkdtemp(prefix="packhouse-"))).resolve()

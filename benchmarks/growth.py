@@ -1,7 +1,6 @@
 """Time and memory of every stage, `predict` and `browse`, as a study grows tenfold."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -21,7 +20,7 @@ def grow(work: Path, like: str, count: int) -> dict[str, Cost]:
     shutil.rmtree(work / f"{like}-{count}", ignore_errors=True)
     workspace = create_workspace(work / f"{like}-{count}")
     costs = {"`add`": cost(workspace, "packhouse", "add", "s", photos, "--like", like)}
-    workspace.params_file.write_text(re.sub(r"steps: \d+", f"steps: {STEPS}", workspace.params_file.read_text()))
+    workspace.params_file.write_text(workspace.params_file.read_text().replace("steps: auto", f"steps: {STEPS}"))
     run(workspace, "dvc", "repro", "check@s")
     for stage in STAGES[STAGES.index("ingest") :]:
         costs[f"`{stage}` stage"] = cost(workspace, "dvc", "repro", "--single-item", f"{stage}@s")

@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 import torch
 
-from benchmarks import objects
 from benchmarks.common import arguments, row, run, study_of
-from benchmarks.peers import unet
+from benchmarks.peers import stock, unet
 from pipeline.core.study import Study
 from pipeline.core.workspace import Workspace
 from pipeline.data.captures.decode import encode
 from pipeline.data.labels.objects import paint_classes, paint_objects
 from pipeline.inference.frames import padded
 from pipeline.inference.predictor import Predictor
+from pipeline.papers.trials import Trial
 from pipeline.samples import areca
 from pipeline.support.files import write_whole
 from pipeline.training.networks.parts import Spec
@@ -72,19 +72,19 @@ if __name__ == "__main__":
     given = arguments(__doc__, ["beans", "areca-sample"])
     row("set", "method", "frames", "median, ms", "99th percentile, ms", "times ours")
     for name in given.sets:
-        dataset, size = study_of(name, given), objects.SETS[name][1][0]
-        trial, distance = objects.ours(name, dataset, 0, given.work), round(0.35 * objects.usual_side(dataset))
+        dataset = study_of(name, given)
+        trial = Trial(dataset, dataset.study.train, given.work / f"{name}-suite")
+        (net, size), distance = stock.trained_unet(dataset), round(0.35 * stock.usual_side(dataset))
         trial.outcome()
         photos = [dataset.file(capture) for capture in dataset.catalog.captures if capture.size == FRAME]
         if name == "areca-sample":
             photos, distance = [given.work / f"tray-{index}.jpg" for index in range(12)], 2 * distance
             for index, photo in enumerate(photos):
                 write_whole(photo, encode(areca.render(index, np.random.default_rng([1, index]), FRAME).image, ".jpg"))
-        net = unet.trained(dataset, *objects.SETS[name][1], 0, given.work / f"{name}-stock-0.pt")
         methods = {
             "ours": (partial(with_ours, Predictor(trial.model)), 300),
             "stock, on OpenVINO": (
-                partial(with_stock, on_openvino(net, size, given.work / "stock.onnx"), size, distance),
+                partial(with_stock, on_openvino(net.cpu(), size, given.work / "stock.onnx"), size, distance),
                 30,
             ),
             "stock, in torch": (partial(with_stock, unet.in_torch(net), size, distance), 30),

@@ -14,6 +14,7 @@ from pipeline.core.study import TrainParams
 from pipeline.data.dataset import Dataset
 from pipeline.papers.entries import Entry
 from pipeline.papers.trials import Trial
+from pipeline.training.run import recipe_for
 
 UNETS = {"waxberry": (256, 400), "beans": (640, 400), "tea": (640, 600)}  # the peer's long side and steps
 RESNET_STEPS = 150
@@ -58,7 +59,8 @@ def peer_of(name: str, dataset: Dataset) -> tuple[dict[str, float], dict[str, fl
 
 
 def ours(dataset: Dataset, share: float, folder: Path) -> tuple[float, dict[str, float]]:
-    trial = Trial(dataset, TrainParams(steps=max(1, round(share * dataset.study.train.steps))), folder)
+    steps = recipe_for(Trial(dataset, TrainParams(), folder).training_set(), TrainParams()).steps
+    trial = Trial(dataset, TrainParams(steps=max(1, round(share * steps))), folder)
     entry, metric = Entry("", [(trial, trial.outcome())]), "dice" if dataset.study.has_masks else "accuracy"
     scores = {side: next(s.value for s in own if s.metric == metric) for side, own in entry.scores.items()}
     print(f"(ours, {trial.params.steps} steps, {entry.runs[0][1].training_seconds:.1f} s: {scores})", flush=True)

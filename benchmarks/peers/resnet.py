@@ -38,19 +38,26 @@ def train(net: torch.nn.Module, data: list, steps: int, bf16: bool) -> Iterator[
         chosen = [data[index] for index in rng.integers(len(data), size=BATCH)]
         logits = _logits(net.train(), [augment(image=image)["image"] for image, _ in chosen], bf16)
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(logits, torch.tensor([own for _, own in chosen])).backward()
+        classes = torch.tensor([own for _, own in chosen], device=logits.device)
+        torch.nn.functional.cross_entropy(logits, classes).backward()
         optimiser.step()
         schedule.step()
         yield step
 
 
 @torch.no_grad()
+def probabilities(net: torch.nn.Module, data: list) -> np.ndarray:
+    normalise = A.Normalize()
+    logits = [_logits(net.eval(), [normalise(image=image)["image"]], True) for image, _ in data]
+    return torch.cat(logits).softmax(1).cpu().numpy()
+
+
 def accuracy(net: torch.nn.Module, dataset: Dataset, side: str) -> float:
-    data, normalise = pairs(dataset, side), A.Normalize()
-    called = [int(_logits(net.eval(), [normalise(image=image)["image"]], True).argmax()) for image, _ in data]
-    return float(np.mean(np.array(called) == [own for _, own in data]))
+    data = pairs(dataset, side)
+    return float(np.mean(probabilities(net, data).argmax(axis=1) == [own for _, own in data]))
 
 
 def _logits(net: torch.nn.Module, images: list[np.ndarray], bf16: bool) -> torch.Tensor:
-    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-        return net(torch.tensor(np.stack(images)).permute(0, 3, 1, 2)).float()
+    device = next(net.parameters()).device
+    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+        return net(torch.tensor(np.stack(images), device=device).permute(0, 3, 1, 2)).float()

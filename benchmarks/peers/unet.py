@@ -1,7 +1,6 @@
 """The stock recipe: segmentation-models-pytorch's ResNet-18 U-Net, and a watershed on its distance transform."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import albumentations as A
 import cv2
@@ -55,7 +54,7 @@ def train(
     on_object = [A.CropNonEmptyMaskIfExists(CROP, CROP, p=0.8)] if sparse else []
     augment = A.Compose([*on_object, A.RandomCrop(CROP, CROP, pad_if_needed=True), A.D4(), A.Normalize()], seed=seed)
     layout = torch.channels_last if bf16 else torch.contiguous_format
-    net.to(memory_format=layout)
+    device = next(net.to(memory_format=layout).parameters()).device
     encoder = {"params": net.encoder.parameters(), "lr": RATE / 5 if sparse else RATE}
     decoder = {"params": [*net.decoder.parameters(), *net.segmentation_head.parameters()]}
     optimiser = torch.optim.AdamW([encoder, decoder], RATE)
@@ -63,9 +62,9 @@ def train(
     dice = smp.losses.DiceLoss("multiclass", classes=[1] if sparse else None, ignore_index=IGNORED)
     for step in range(1, steps + 1):
         crops = [augment(image=data[i][0], mask=data[i][1]) for i in rng.integers(len(data), size=batch)]
-        images = torch.tensor(np.stack([crop["image"] for crop in crops])).permute(0, 3, 1, 2)
-        masks = torch.tensor(np.stack([crop["mask"] for crop in crops])).long()
-        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        images = torch.tensor(np.stack([crop["image"] for crop in crops]), device=device).permute(0, 3, 1, 2)
+        masks = torch.tensor(np.stack([crop["mask"] for crop in crops]), device=device).long()
+        with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
             logits = net.train()(images.contiguous(memory_format=layout)).float()
         optimiser.zero_grad()
         (torch.nn.functional.cross_entropy(logits, masks, ignore_index=IGNORED) + dice(logits, masks)).backward()
@@ -74,19 +73,9 @@ def train(
         yield step
 
 
-def trained(dataset: Dataset, size: int, steps: int, batch: int, seed: int, file: Path) -> torch.nn.Module:
-    """Kept in `file`, so that a benchmark can go on where it stopped."""
-    torch.manual_seed(seed)
-    net = network(len(dataset.study.classes) + 1)
-    if not file.is_file():
-        list(train(net, pairs(dataset, "train", size), steps, seed, True, batch))
-        torch.save(net.state_dict(), file)
-    torch.nn.Module.load_state_dict(net, torch.load(file, weights_only=True))
-    return net.eval()
-
-
 def in_torch(net: torch.nn.Module) -> Forward:
-    return torch.inference_mode()(lambda batch: net.eval()(torch.from_numpy(batch)).numpy())
+    device = next(net.parameters()).device
+    return torch.inference_mode()(lambda batch: net.eval()(torch.from_numpy(batch).to(device)).cpu().numpy())
 
 
 def class_mask(forward: Forward, image: np.ndarray, size: int) -> np.ndarray:

@@ -133,6 +133,19 @@ def diff(
 
 
 @app.command()
+def cross_validate(
+    study: StudyName, folds: Annotated[int, typer.Option(min=2, help="How many models to train.")] = 3
+) -> None:
+    """Score the study's settings on all of train and val, where test is too small to judge by."""
+    workspace, found = open_study(study)
+    from pipeline.commands.cross_validate import cross_validate
+    from pipeline.data.dataset import Dataset
+
+    work, out = workspace.private / "folds" / study, workspace.reports(found) / "cross_validated.csv"
+    cross_validate(Dataset.current(workspace, found), folds, work, out)
+
+
+@app.command()
 def compare(
     study: StudyName,
     seconds: Annotated[float, typer.Option(min=0.1, help="How long each network trains.")] = 60,

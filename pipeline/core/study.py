@@ -37,6 +37,10 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _unless_auto(value: object) -> object:
+    return None if _lower(value) == "auto" else value
+
+
 def _known_task(name: str) -> str:
     if name not in TASKS:
         raise ValueError(f"should be one of {', '.join(TASKS)}")
@@ -104,17 +108,12 @@ class SplitParams(Section):
 
 class AugmentParams(Section):
     copies: Annotated[Copies, BeforeValidator(_lower)] = "none"
-    size: int | None = Field(default=None, ge=32, le=8192)
-
-    @field_validator("size", mode="before")
-    @classmethod
-    def _auto(cls, size: object) -> object:
-        return None if _lower(size) == "auto" else size
+    size: Annotated[int | None, BeforeValidator(_unless_auto)] = Field(default=None, ge=32, le=8192)
 
 
 class TrainParams(Section):
     model: Annotated[str, BeforeValidator(_lower)] = "default"
-    steps: int = Field(default=1000, ge=1)
+    steps: Annotated[int | None, BeforeValidator(_unless_auto)] = Field(default=None, ge=1)
     seed: int = Field(default=0, ge=0)
     recipe: Annotated[Literal["default", PaperName], BeforeValidator(_lower)] = "default"
     pretrained: bool | None = None  # unset: wherever the model has weights

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -35,6 +35,7 @@ def rate(metric: str, of_class: str, hits: np.ndarray, trials: np.ndarray) -> Fi
 
 class Scoring(ABC):
     headline: str
+    hard_cases: ClassVar[dict[str, str]]  # the metrics that only some photos bear on, each with what it counts
 
     def __init__(self, study: Study) -> None:
         self.study, self.classes = study, study.classes

@@ -30,12 +30,12 @@ class Verdicts:
     good_rejected: int
     reviewed: int
 
-    def sentence(self) -> str:
+    def sentence(self, where: str = "in test") -> str:
         target = f"the target of {100 * self.miss_rate_target:g}%"
         missed = self.defects_passed > self.miss_rate_target * self.defects
         outcome = "met" if self.proven else "missed" if missed else "unproven"
         return (
-            f"{self.defects_passed} of {self.defects} defects in test passed, so with 95% confidence at most "
+            f"{self.defects_passed} of {self.defects} defects {where} passed, so with 95% confidence at most "
             f"{self.miss_rate_bound:.1%} do: {target} is {outcome}. {self.good_passed} of {self.good} good ones passed."
         )
 

@@ -13,6 +13,7 @@ from pipeline.core.workspace import Workspace
 from pipeline.data.annotations import Pulled, read_all_pulled
 from pipeline.data.dataset import Dataset
 from pipeline.evaluation import label_issues
+from pipeline.evaluation.evidence import thin_evidence
 from pipeline.evaluation.figures import Scoring, scoring_for
 from pipeline.evaluation.image_result import ImageResult
 from pipeline.evaluation.plant import Verdicts, add_plant_errors, count_verdicts
@@ -80,6 +81,10 @@ class Evaluation:
         if restored := [self.results[path] for path in excluded if path in self.results]:
             sides["test_with_excluded"] = sides["test"] + restored
         return {side: self._score(results) for side, results in sides.items() if results}
+
+    @cached_property
+    def thin_evidence(self) -> str:
+        return thin_evidence(self.on("test"), self.dataset.split.groups, self.scoring)
 
     @cached_property
     def slice_scores(self) -> dict[tuple[str, str], list[Score]]:

@@ -55,6 +55,10 @@ class Resamples:
         used = self._weights if weights is None else weights
         return lambda *key: used @ self.by_group(*key)
 
+    def weights_by_capture(self) -> np.ndarray:
+        """(draws, captures), for a figure that is no sum of counts."""
+        return self._weights[:, self._group]
+
     def headline(self, scoring: Scoring) -> np.ndarray:
         return scoring.headline_of(self.total()).values
 

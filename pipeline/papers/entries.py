@@ -6,6 +6,7 @@ from functools import cached_property
 
 from pipeline.evaluation.figures import Scoring, scoring_for
 from pipeline.evaluation.image_result import ImageResult
+from pipeline.evaluation.plant import Verdicts, count_verdicts
 from pipeline.evaluation.results import score_images
 from pipeline.evaluation.scores import Resamples, Score, score
 from pipeline.papers.trials import Outcome, Trial
@@ -31,6 +32,14 @@ class Entry:
     @cached_property
     def scores(self) -> dict[str, list[Score]]:
         return {"test": self.score(self.test), "val": self.score([j for own in self.judged("val") for j in own])}
+
+    @cached_property
+    def verdicts(self) -> Verdicts | None:
+        """Of folds, in which each photo is `test` once, and is judged by its own fold's thresholds."""
+        line = self.runs[0][0].dataset.study.line
+        held_out = [(pair, own) for trial, own in self.runs for pair in trial.dataset.labelled("test")]
+        predictions = {capture.id: own.predictions[capture.id] for (capture, _), own in held_out}
+        return count_verdicts([pair for pair, _ in held_out], predictions, self.groups, line) if line.reject else None
 
     def score(self, results: Sequence[ImageResult]) -> list[Score]:
         return score(results, self.groups, self.scoring)

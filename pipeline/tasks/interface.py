@@ -24,7 +24,6 @@ class Task:
     has_objects: bool  # each region is one object
     settings: frozenset[str]  # the params that it takes, of those that not every task does
     papers: tuple[str, ...]  # whose presets are for it; `compare` falls back on the first
-    steps: int  # what `add` sets train.steps to
     # Raise "train" when the network would come out differently, and "package" when what is fitted after it would.
     # A new Packhouse makes a model again only where one has risen.
     recipe_versions: dict[str, int]

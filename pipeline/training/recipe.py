@@ -28,7 +28,8 @@ class Recipe(ABC):
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
         self.data, self.params = data, params
-        self.steps = math.ceil(params.steps / processes.count())  # each process brings a batch to every step
+        # Each process brings a batch to every step.
+        self.steps = math.ceil((params.steps or self.enough_steps()) / processes.count())
         self.model = model_for(params, data.schema)
         self.pretrained = self.model.has_weights and params.pretrained is not False
         self.processing = Processing(model=params.model, letterbox=self.model.letterbox, roi=params.roi)
@@ -50,6 +51,10 @@ class Recipe(ABC):
         """The share of the learning rate at a step, counted from 1: up, and then straight down."""
         warm_up = max(min(LEAST_WARM_UP, self.steps / 4), WARM_UP_SHARE * self.steps)
         return min(step / warm_up, (self.steps - step + 1) / ((1 - WARM_UP_SHARE) * self.steps), 1)
+
+    @abstractmethod
+    def enough_steps(self) -> int:
+        """For `auto`. They follow from the data and never from the clock, so that every machine trains alike."""
 
     @abstractmethod
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ from sklearn import metrics
 from pipeline.core import geometry
 from pipeline.core.records import Capture, Label, Prediction, Region
 from pipeline.evaluation.difference import difference
+from pipeline.evaluation.evidence import thin_evidence
 from pipeline.evaluation.figures import scoring_for
 from pipeline.evaluation.matching import match
 from pipeline.evaluation.scores import score
@@ -143,3 +144,16 @@ def test_a_few_fixes_are_noise_and_many_are_not(fixed, is_real):
     before, after = verdicts([False] * fixed + [True] * 40), verdicts([True] * (fixed + 40))
     found = difference(before, after, {str(n): str(n) for n in range(60)}, CLASSES)
     assert found.is_real == is_real and [change.fixed for change in found.changes] == [["a called b"]] * fixed
+
+
+def test_many_touching_objects_on_few_photos_are_few_cases():
+    scoring = scoring_for(study())
+    crowded = Label(SIZE, tuple(box("nut", 5 * n, 0, 5, 9) for n in range(20)))
+    apart = Label(SIZE, tuple(box("nut", 9 * n, 0, 5, 9) for n in range(10)))
+
+    def said(labels, views=1):
+        results = [judge(scoring, label, label, str(n)) for n, label in enumerate(labels)]
+        return thin_evidence(results, {str(n): str(n // views) for n in range(len(labels))}, scoring)
+
+    assert said([crowded] * 2 + [apart] * 20).endswith("independent cases: touching objects (2).")
+    assert said([crowded] * 12) == "" and "objects of nut (3), touching objects (3)" in said([crowded] * 12, views=4)

@@ -17,7 +17,7 @@ from pipeline.inference.predictor import Predictor
 from pipeline.line.folder import predict_folder
 from pipeline.support.errors import UserError
 from pipeline.tasks.registry import TASKS
-from tests.support import current, rows, run, write
+from tests.support import current, rows, run, set_steps, write
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*/*.tar.xz"))
 
@@ -79,6 +79,8 @@ def test_an_upgrade_trains_again_only_for_a_new_recipe_and_says_when_it_replaces
         create_workspace(stored.root)
     changed = {stage for stage, version in TASKS[old.task].recipe_versions.items() if old.recipes[stage] != version}
     assert (old.id in run(stored.root, "packhouse", "status")) == bool(changed)
+    if "train" in changed:
+        set_steps(stored, "s", 1)
     said = run(stored.root, "dvc", "repro")
     new = Predictor(stored.root / "models/s").card
     assert ("Running stage 'train@s'" in said) == ("train" in changed)

@@ -60,7 +60,7 @@ def new_block(
         "parts": parts,
         "split": {"test": preset.test, "val": 0.15, "stratify": stratify, "seed": 0},
         "augment": {"copies": preset.copies, "size": "auto"},
-        "train": {"model": "default", "steps": TASKS[preset.task].steps, "seed": 0},
+        "train": {"model": "default", "steps": "auto", "seed": 0},
         "line": {"reject": reject, "miss_rate": 0.05} if reject else None,
     }
     left_out = []

@@ -8,6 +8,5 @@ TASK = Task(
     has_objects=False,
     settings=frozenset({"train.roi", "line.reject", "line.miss_rate", "line.groups_are_items"}),
     papers=("jujube",),
-    steps=300,
     recipe_versions={"train": 2, "package": 2},
 )

@@ -1,7 +1,7 @@
 """Classes are scored photo by photo."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ LEAST_SUSPICION = 0.6  # at 0.5, another class is just as likely as the label
 
 class Classes(Scoring):
     headline = "accuracy"
+    hard_cases: ClassVar = {"recall": "photos of"}
 
     def score_image(self, capture: Capture, truth: Label, prediction: Prediction) -> ImageResult:
         true, called = str(truth.choice), str(prediction.label.choice)

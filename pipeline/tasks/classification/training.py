@@ -39,6 +39,9 @@ class Classification(Recipe):
         weights = np.bincount(self._classes)[self._classes] ** -0.5
         self._chances = weights / weights.sum()
 
+    def enough_steps(self) -> int:
+        return 300
+
     def prepare(self, network: nn.Module, device: torch.device) -> dict[str, Any]:
         """Also gives each capture the verdict of a head that never saw it, which is how wrong labels are found."""
         if not isinstance(network, Classifier):

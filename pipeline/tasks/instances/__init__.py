@@ -9,7 +9,6 @@ TASK = Task(
     has_objects=True,
     settings=semantic.TASK.settings | {"parts", "line.dose"},
     papers=("areca",),
-    steps=1200,
     recipe_versions={"train": 1, "package": 2},
     like="semantic",
 )

@@ -1,7 +1,7 @@
 """Objects are scored one by one, as well as by their pixels."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from pipeline.tasks.semantic.scoring import Pixels
 
 class Objects(Pixels):
     headline = "object_f1"
+    hard_cases: ClassVar = {"touching_found": "touching objects", "object_f1": "objects of"}
 
     def score_image(self, capture: Capture, truth: Label, prediction: Prediction) -> ImageResult:
         result = self._compare_pixels(capture, truth, prediction.label)

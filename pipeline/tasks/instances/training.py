@@ -15,6 +15,9 @@ CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 
 
 class Instances(masks.Segmentation):
+    def enough_steps(self) -> int:
+        return 1200
+
     def _objects(self, example: Example, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         objects = self.data.ids(example, "instances")
         return objects, cores(objects)

@@ -8,6 +8,5 @@ TASK = Task(
     has_objects=False,
     settings=frozenset({"train.grabcut", "line.mm_per_px", "line.frame", "line.min_confidence"}),
     papers=("apple", "tea"),
-    steps=2400,
     recipe_versions={"train": 1, "package": 2},
 )

@@ -1,7 +1,7 @@
 """Masks are scored pixel by pixel."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ LEAST_SHARE = 0.02  # of the frame's largest region: in a pixel task, smaller cr
 
 class Pixels(Scoring):
     headline = "dice"
+    hard_cases: ClassVar = {"recall": "labelled pixels of"}
 
     def __init__(self, study: Study) -> None:
         self.study, self.classes = study, [BACKGROUND, *study.classes]

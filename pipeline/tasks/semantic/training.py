@@ -51,6 +51,9 @@ class Segmentation(Recipe):
         weights = np.sqrt(areas + 0.1 * areas.mean() + 1)
         self._chances = weights / weights.sum()
 
+    def enough_steps(self) -> int:
+        return 2400
+
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         pairs = [
             self._crop(self._load(self._train[index]), rng)
