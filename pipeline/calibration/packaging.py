@@ -1,20 +1,18 @@
 """From a trained network to the folder that ships."""
 
 import shutil
-from collections import Counter
 from pathlib import Path
 
 from pipeline import __version__
 from pipeline.calibration.familiar_frames import fit_familiarity
 from pipeline.calibration.seen_frames import MOST_COMPARED, SeenFrames
 from pipeline.core import storage
-from pipeline.core.records import Prediction, Size
+from pipeline.core.records import Prediction
 from pipeline.data.dataset import Dataset
 from pipeline.data.training_set import TrainingSet
 from pipeline.inference.card import FAMILIAR, NETWORK, TRAINED, Card, Processing
 from pipeline.inference.engine import Engine, open_engine
 from pipeline.inference.runtime import has_bf16
-from pipeline.support.errors import UserError
 from pipeline.support.files import digest, file_digest
 from pipeline.tasks.registry import task_of
 
@@ -25,7 +23,7 @@ def package(dataset: Dataset, trained: Path, data: TrainingSet, out: Path, most_
     """`most_frames` of each side are looked at, for a model that is only to be scored."""
     study = dataset.study
     facts = storage.TRAINED.read(trained / TRAINED)
-    frames = _frames(dataset) or [data.frame]
+    frames = dataset.scaled_frames() or [data.frame]
     out.mkdir(parents=True, exist_ok=True)
     if (trained / NETWORK).is_file():
         shutil.copyfile(trained / NETWORK, out / NETWORK)
@@ -52,19 +50,6 @@ def package(dataset: Dataset, trained: Path, data: TrainingSet, out: Path, most_
     card = card.changed(id=digest(card.model_dump_json())[:12], made_with=made_with)
     card.save(out)
     return card
-
-
-def _frames(dataset: Dataset) -> list[Size]:
-    """The sizes of the captures that the study's scale would be for, commonest first. A turned one is the same."""
-    study, captures = dataset.study, [capture for capture, _ in dataset.labelled("train", "val")]
-    sizes = Counter(capture.size for capture in captures if not capture.mm_per_px)
-    frames = [size for size, _ in sizes.most_common() if size[0] >= size[1] or size[::-1] not in sizes]
-    if len(frames) > 1 and study.line.mm_per_px and not study.line.frame:
-        raise UserError(
-            f"params.yaml: studies.{study.name}.line.frame: is missing. The photos are of several sizes "
-            f"({', '.join(f'{width}x{height}' for width, height in frames[:4])}): name the one that mm_per_px is for."
-        )
-    return frames
 
 
 def _at_lowest_precision(card: Card, folder: Path, seen: SeenFrames) -> tuple[Card, Engine, list[Prediction]]:

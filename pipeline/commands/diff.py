@@ -45,10 +45,10 @@ def compare_with_revision(
         if not fair:
             raise UserError(f"{study.name} has no labelled {side} capture that neither model has learnt from.")
         captures = [capture for capture, _ in fair]
-        before, after = (
-            score_images(scoring, fair, predict_captures(place.model(study), dataset.source, captures, place.cache))
-            for place in (earlier, workspace)
-        )
+        answers = [
+            predict_captures(own.model(study), dataset.source, captures, own.cache) for own in (earlier, workspace)
+        ]
+    before, after = (score_images(scoring, fair, own) for own in answers)
     found = difference(before, after, dataset.split.groups, scoring)
     left_out = (
         f", leaving out {len(held_out) - len(fair)} that a model learnt from" if len(fair) < len(held_out) else ""
@@ -56,6 +56,11 @@ def compare_with_revision(
     models = f"{revision} (model {cards[0].id}) against the workspace (model {cards[1].id})"
     yield f"{models}, on {counted(len(fair), f'{side} capture')}{left_out}."
     yield from _describe(found, scoring.headline.replace("_", " "))
+    if changed := [key for key, value in cards[0].line if value != getattr(cards[1].line, key)]:
+        yield f"They also differ in line.{' and line.'.join(changed)}."
+    moves = Counter((answers[0][c.id].decision, answers[1][c.id].decision) for c in captures)
+    if moved := [f"{count} from {old} to {new}" for (old, new), count in moves.most_common() if old != new]:
+        yield f"Verdicts that changed: {', '.join(moved)}."
     if table is not None:
         rows = [{**vars(c), "fixed": "; ".join(c.fixed), "broke": "; ".join(c.broke)} for c in found.changes]
         write_table(table, ["path", "before", "after", "fixed", "broke"], rows)

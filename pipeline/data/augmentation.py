@@ -30,7 +30,7 @@ TURNS = {
 
 def write_training_set(dataset: Dataset, folder: Path, cache_folder: Path) -> TrainingSet:
     study, schema = dataset.study, dataset.study.label_schema()
-    by_side = {side: sorted(dataset.labelled(side), key=lambda pair: pair[0].id) for side in ("train", "val")}
+    by_side = {side: sorted(dataset.to_learn_from(side), key=lambda pair: pair[0].id) for side in ("train", "val")}
     size = study.input_size or task_of(study).label_rules.working_size([label for _, label in by_side["train"]], study)
     training_set = TrainingSet(folder, schema, size, mode(capture.size for capture, _ in by_side["train"]), [])
     kept = Cache(cache_folder, __name__, version=digest(repr([schema, size, study.augment.copies])))

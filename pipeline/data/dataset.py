@@ -1,17 +1,18 @@
 """A study's captures with their labels and splits: as the stages last built them, or as they are now."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from pipeline.core.records import Capture, Label
+from pipeline.core.records import Capture, Label, Size
 from pipeline.core.study import Study
 from pipeline.core.workspace import Workspace
 from pipeline.data.annotations import read_all_pulled, read_exclusions, read_names, read_ranks
 from pipeline.data.captures.catalog import Catalog, batches_in, read_catalog
 from pipeline.data.labels.collect import Labels, collect_labels
 from pipeline.data.splits import Split, split_captures
-from pipeline.support.errors import NotReadyError
+from pipeline.support.errors import NotReadyError, UserError
 from pipeline.support.names import counted
 from pipeline.tasks.registry import task_of
 
@@ -68,6 +69,11 @@ class Dataset:
                 found.setdefault(capture.id, (capture, self.labels.by_path[capture.path]))
         return list(found.values())
 
+    def to_learn_from(self, side: str) -> list[tuple[Capture, Label]]:
+        """As `labelled`, with any mark as the label's region."""
+        marks = self.labels.marks
+        return [(c, replace(own, regions=(marks[c.id],)) if c.id in marks else own) for c, own in self.labelled(side)]
+
     def to_be_labelled(self) -> list[Capture]:
         """One capture of each photo that nobody has answered for, whatever copies of it there are."""
         answered = self.labels.by_path.keys() | set(self.labels.skipped)
@@ -78,6 +84,18 @@ class Dataset:
             if capture.path in self.split.sides and photo_of[capture.id] not in done:
                 waiting.setdefault(photo_of[capture.id], capture)
         return list(waiting.values())
+
+    def scaled_frames(self) -> list[Size]:
+        """The sizes of the captures that the study's scale would be for, commonest first. A turned one is the same."""
+        study, captures = self.study, [capture for capture, _ in self.labelled("train", "val")]
+        sizes = Counter(capture.size for capture in captures if not capture.mm_per_px)
+        frames = [size for size, _ in sizes.most_common() if size[0] >= size[1] or size[::-1] not in sizes]
+        if len(frames) > 1 and study.line.mm_per_px and not study.line.frame:
+            raise UserError(
+                f"params.yaml: studies.{study.name}.line.frame: is missing. The photos are of several sizes "
+                f"({', '.join(f'{width}x{height}' for width, height in frames[:4])}): name the one that mm_per_px is for."
+            )
+        return frames
 
     def check_trainable(self) -> None:
         name, train, val = self.study.name, self.labelled("train"), self.labelled("val")

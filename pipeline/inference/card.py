@@ -75,9 +75,10 @@ class Card(Schema):
     def load(cls, folder: Path) -> Self:
         check_ready(folder)
         if not (folder / CARD).is_file():
-            raise NotReadyError(
-                f"There is no model in {folder}. Train one with `dvc repro`, or fetch it with `dvc pull`."
-            )
+            way_out = "Train one with `dvc repro`, or fetch it with `dvc pull`."
+            if folder.parent.name != "models":
+                way_out = "Name a workspace's models/STUDY, or a copy of that folder."
+            raise NotReadyError(f"There is no model in {folder}. {way_out}")
         try:
             return cls.model_validate(storage.MODEL.read(folder / CARD))
         except ValidationError as error:

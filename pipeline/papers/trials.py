@@ -44,7 +44,7 @@ class Trial:
     @cached_property
     def data_key(self) -> str:
         study = self._own.study
-        labels = [[(c.id, label) for c, label in self.dataset.labelled(side)] for side in ("train", "val", "test")]
+        labels = [[(c.id, label) for c, label in self.dataset.to_learn_from(side)] for side in ("train", "val", "test")]
         return digest(
             repr([study.label_schema(), study.augment, study.input_size, study.line, labels, code_hash(__name__)])
         )

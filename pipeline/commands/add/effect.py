@@ -17,7 +17,7 @@ from pipeline.data.dataset import current_split
 from pipeline.data.labels.collect import Labels, collect_labels
 from pipeline.data.labels.consensus import choose
 from pipeline.data.labels.corrections import class_folder
-from pipeline.data.labels.imported import answers_in, open_batch
+from pipeline.data.labels.imported import answers_in, marks_in, open_batch
 from pipeline.support.names import counted
 
 
@@ -76,8 +76,8 @@ class Effect:
             return cls({path: own for path, own in corrects.items() if own in ids}, notes, True)
         if rows and not changed:
             notes.append("No label changed. A sheet gives classes in a column named `label`.")
-        answers, _ = answers_in(open_batch(batch, folder, catalog, study), study, workspace.cache)
-        return cls(corrects, notes, bool(rows or answers))
+        reading = open_batch(batch, folder, catalog, study), study, workspace.cache
+        return cls(corrects, notes, bool(rows or answers_in(*reading)[0] or marks_in(*reading)))
 
 
 def _as_they_came(

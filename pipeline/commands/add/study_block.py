@@ -37,7 +37,7 @@ def block_with_batch(
 
     survey = surveyed(task)
     own = [capture for capture in catalog.captures if capture.batch == batch]
-    if not own and not survey.labels:
+    if not own and not survey.labels and not survey.marked:
         broken = [f" {path}: {reason}." for path, reason in catalog.unreadable.items() if path.startswith(f"{batch}/")]
         fault = f"{origin} holds no photos that can be read, and no labels for earlier ones.{''.join(broken[:1])}"
         raise UserError("\n".join([fault, *survey.notes]))

@@ -6,6 +6,7 @@ from typing import Self
 from pipeline.core.records import Answer, Label
 from pipeline.data.labels.batch import Batch
 from pipeline.data.labels.legend import LEGEND_NAME, UNNAMED, is_background
+from pipeline.data.labels.marks import read_marks
 from pipeline.data.labels.readers import read_batch
 from pipeline.data.labels.usable import regions_of
 from pipeline.support.errors import UserError, raise_faults
@@ -19,6 +20,7 @@ class Survey:
     batch: Batch
     formats: list[str]
     labels: list[Label]
+    marked: int  # photos
     notes: list[str]
 
     @classmethod
@@ -29,7 +31,10 @@ class Survey:
         notes = _check_shapes(batch, answers)
         raise_faults(f"Nothing was added, as the labels in {origin} have faults:", batch.faults)
         labels = [answer.label for answer in answers if answer.label is not None]
-        return cls(batch, sorted({name for name, _ in found}), labels, notes + batch.report())
+        marked = len(read_marks(batch)) if batch.schema is not None and not batch.schema.has_masks else 0
+        if marked:
+            notes.append(f"Read outlines or boxes on {counted(marked, 'photo')}. They show the model where to look.")
+        return cls(batch, sorted({name for name, _ in found}), labels, marked, notes + batch.report())
 
     @property
     def task(self) -> str | None:

@@ -27,6 +27,7 @@ class Batch:
         self.folder, self.files, self.captures, self.schema = folder, files, captures, schema
         self.masks = photos_and_masks(files)[1]
         self.is_new = False  # `add` refuses some things that must not stop a study which already holds them
+        self.takes_boxes = False  # where shapes only say where to look, and are not learnt as masks
         self.faults: list[str] = []
         self.left_out: dict[str, Counter[str]] = defaultdict(Counter)  # by reason: the shapes, by where they stand
         self.rectangles: Counter[str] = Counter()  # by the source of their answer

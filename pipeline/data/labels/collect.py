@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
 from pipeline.core import storage
-from pipeline.core.records import Answer, Issue, Label
+from pipeline.core.records import Answer, Issue, Label, Region
 from pipeline.core.study import Study
 from pipeline.data.captures.catalog import Catalog
 from pipeline.data.labels import rules
@@ -15,6 +15,8 @@ from pipeline.data.labels.agreement import describe_agreement
 from pipeline.data.labels.consensus import answer_issues, choose
 from pipeline.data.labels.corrections import standing_answers
 from pipeline.data.labels.fitting import fit_to_study
+from pipeline.data.labels.imported import marks_in, open_batch
+from pipeline.data.labels.marks import mark_of
 from pipeline.support.errors import raise_faults
 
 
@@ -24,19 +26,21 @@ class Labels:
     skipped: list[str]
     issues: list[Issue]
     agreement: str = ""
+    marks: dict[str, Region] = field(default_factory=dict)  # by capture id
 
     def save(self, file: Path) -> None:
         labels = {path: label.to_json() for path, label in self.by_path.items()}
         issues = [asdict(issue) for issue in self.issues]
-        storage.LABELS.write(
-            file, {"labels": labels, "skipped": self.skipped, "issues": issues, "agreement": self.agreement}
-        )
+        data = {"labels": labels, "skipped": self.skipped, "issues": issues, "agreement": self.agreement}
+        marks = {capture_id: mark.to_json() for capture_id, mark in self.marks.items()}
+        storage.LABELS.write(file, data | ({"marks": marks} if marks else {}))
 
     @classmethod
     def load(cls, file: Path) -> Self:
         data = storage.LABELS.read(file)
         labels = {path: Label.from_json(label) for path, label in data["labels"].items()}
-        return cls(labels, data["skipped"], [Issue(**issue) for issue in data["issues"]], data["agreement"])
+        marks = {capture_id: Region.from_json(mark) for capture_id, mark in data.get("marks", {}).items()}
+        return cls(labels, data["skipped"], [Issue(**issue) for issue in data["issues"]], data["agreement"], marks)
 
 
 def collect_labels(
@@ -61,7 +65,20 @@ def collect_labels(
     issues += _copy_issues(catalog, labels)
     issues += [issue for capture_id, issue in disputes.items() if choose(pulled.get(capture_id, ())) is None]
     skipped = [path for path in answered if path not in labels]
-    return Labels(labels, skipped, list(dict.fromkeys(issues)), describe_agreement(answers.values()))
+    marks = {} if study.has_masks else _marks(study, batches, catalog, labels, cache)
+    return Labels(labels, skipped, list(dict.fromkeys(issues)), describe_agreement(answers.values()), marks)
+
+
+def _marks(
+    study: Study, batches: Mapping[str, Path], catalog: Catalog, labels: Mapping[str, Label], cache: Path
+) -> dict[str, Region]:
+    ids, shapes = {capture.path: capture.id for capture in catalog.captures + catalog.repeats}, {}
+    for name, folder in batches.items():
+        found = marks_in(open_batch(name, folder, catalog, study), study, cache)
+        shapes |= {ids[path]: own for path, own in found.items()}
+    choices = {ids[path]: str(label.choice) for path, label in labels.items()}
+    marks = {own: mark_of(choices[own], shapes[own], study) for own in shapes if own in choices}
+    return {capture_id: mark for capture_id, mark in marks.items() if mark.area}
 
 
 def _copy_issues(catalog: Catalog, labels: Mapping[str, Label]) -> Iterator[Issue]:

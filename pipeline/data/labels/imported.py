@@ -1,11 +1,12 @@
 """The answers that came in a batch's own files. A batch is read once, and again only when it changes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from pipeline.core.records import Answer, Capture
+from pipeline.core.records import Answer, Capture, Region
 from pipeline.core.study import Schema, Study
 from pipeline.data.captures.catalog import Catalog, batch_order, photo_names
 from pipeline.data.captures.identity import digests
@@ -13,6 +14,7 @@ from pipeline.data.captures.scan import list_files, photos_and_masks
 from pipeline.data.captures.sheet import read_later_sheets
 from pipeline.data.labels.batch import Batch
 from pipeline.data.labels.fitting import fit_to_study
+from pipeline.data.labels.marks import read_marks
 from pipeline.data.labels.objects import label_digest
 from pipeline.data.labels.readers import read_batch
 from pipeline.support.cache import Cache
@@ -29,13 +31,24 @@ def open_batch(name: str, folder: Path, catalog: Catalog, schema: Schema | None)
 
 def answers_in(batch: Batch, study: Study, cache: Path) -> tuple[dict[str, list[Answer]], list[str]]:
     """By capture path; and the faults."""
+    found, faults = _once(_read, batch, study, cache)
+    return {path: [Answer.from_json(answer) for answer in own] for path, own in found.items()}, faults
+
+
+def marks_in(batch: Batch, study: Study, cache: Path) -> dict[str, list[Region]]:
+    """By capture path. Only a study of whole photos has any."""
+    found = {} if study.has_masks else _once(_read_marks, batch, study, cache)
+    return {path: list(map(Region.from_json, own)) for path, own in found.items()}
+
+
+def _once(read: Callable[[Batch, Study], object], batch: Batch, study: Study, cache: Path) -> Any:
     others = [file for file in batch.files if file not in batch.captures]
     key = [
-        *(study.name, study.label_schema(), others, digests([batch.folder / file for file in others], cache)),
+        *(read.__name__, study.name, study.label_schema()),
+        *(others, digests([batch.folder / file for file in others], cache)),
         [(name, c and (c.path, c.id, c.label)) for name, c in batch.captures.items()],
     ]
-    found, faults = json.loads(Cache(cache, __name__).once(lambda: _read(batch, study), digest(ascii(key))))
-    return {path: [Answer.from_json(answer) for answer in own] for path, own in found.items()}, faults
+    return json.loads(Cache(cache, __name__).once(lambda: json.dumps(read(batch, study)).encode(), digest(ascii(key))))
 
 
 def _earlier_captures(name: str, folder: Path, files: list[str], catalog: Catalog) -> dict[str, Capture | None]:
@@ -54,7 +67,11 @@ def _earlier_captures(name: str, folder: Path, files: list[str], catalog: Catalo
     }
 
 
-def _read(batch: Batch, study: Study) -> bytes:
+def _read_marks(batch: Batch, study: Study) -> object:
+    return {path: [shape.to_json() for shape in own] for path, own in read_marks(batch).items()}
+
+
+def _read(batch: Batch, study: Study) -> object:
     # The folders of earlier photos have had their say.
     unread = "" if photos_and_masks(batch.files)[0] else "folders"
     found = {
@@ -63,7 +80,7 @@ def _read(batch: Batch, study: Study) -> bytes:
         if kind != unread
     }
     faults = [*batch.faults, *(fault for path, own in found.items() for fault in _clashes(path, own, study))]
-    return json.dumps([{path: [answer.to_json() for answer in own] for path, own in found.items()}, faults]).encode()
+    return {path: [answer.to_json() for answer in own] for path, own in found.items()}, faults
 
 
 def _clashes(path: str, answers: list[Answer], schema: Schema) -> Iterator[str]:

@@ -12,7 +12,7 @@ from pipeline.core.study import Schema
 from pipeline.data.captures.scan import suffix
 from pipeline.data.labels.batch import Batch, Found
 from pipeline.data.labels.formats import coco, folders, label_studio_json, labelme, masks, yolo
-from pipeline.data.labels.usable import NO_USE, is_usable, regions_of
+from pipeline.data.labels.usable import is_usable, regions_of
 from pipeline.data.labels.writing import Export
 from pipeline.support.files import read_text
 
@@ -56,8 +56,8 @@ def read_batch(batch: Batch) -> dict[str, tuple[str, list[Answer]]]:
 
     for file, document in json_documents(batch):
         with batch.checking(file):
-            claimed = [name for name, own in formats.items() if own.claims and own.claims(document)]
-            for name in claimed:
+            claimed = [name for name, own in FORMATS.items() if own.claims and own.claims(document)]
+            for name in filter(formats.__contains__, claimed):
                 keep(name, formats[name].read(batch, file, document))
             if not claimed:
                 batch.unread.append(file)
@@ -65,8 +65,6 @@ def read_batch(batch: Batch) -> dict[str, tuple[str, list[Answer]]]:
         # Where the task is still open, folders are classes only if nothing else labels the photos.
         if not own.claims and (own.masks or needs_choice or not any(found.values())):
             keep(name, own.read(batch))
-    for mask in batch.masks if needs_choice else ():
-        batch.leave_out(mask, 1, NO_USE)
     chosen: dict[str, tuple[str, list[Answer]]] = {}
     for name, by_path in found.items():
         for path, answers in by_path.items():

@@ -4,8 +4,6 @@ from pipeline.core.records import Answer, Region
 from pipeline.data.labels.batch import Batch
 from pipeline.data.labels.legend import is_background
 
-NO_USE = "that a study of whole photos has no use for"
-
 
 def regions_of(answer: Answer) -> list[Region]:
     """All but those of background."""
@@ -15,11 +13,9 @@ def regions_of(answer: Answer) -> list[Region]:
 def is_usable(answer: Answer, batch: Batch) -> bool:
     if answer.label is None:
         return True
-    regions = answer.label.regions
     if batch.schema is not None and not batch.schema.has_masks:
-        batch.leave_out(answer.source, len(regions), NO_USE)
-        return answer.label.choice is not None
-    things = regions_of(answer)
+        return answer.label.choice is not None  # its shapes are read as marks
+    regions, things = answer.label.regions, regions_of(answer)
     batch.leave_out(answer.source, len(regions) - len(things), "of background, which is whatever has no class")
     if things and not any(region.area for region in things):  # someone saw something, so the photo is not empty
         batch.leave_out(answer.source, len(things), "with no pixel on their photo, which stays unlabelled")

@@ -21,7 +21,7 @@ def faults(label: Label, schema: Schema) -> list[str]:
 
 
 def layers(label: Label, schema: Schema) -> dict[str, np.ndarray]:
-    return {}
+    return {"masks": label.regions[0].in_frame(label.size).view(np.uint8)} if label.regions else {}
 
 
 def working_size(labels: Sequence[Label], schema: Schema) -> int:

@@ -105,7 +105,10 @@ def _label(
         with batch.checking(where := f"{file}, annotation {annotation.get('id')}"):
             if str(annotation["category_id"]) not in names:
                 raise ValueError(f"its category {annotation['category_id']} is not listed")
-            region = _region(names[str(annotation["category_id"])], annotation.get("segmentation"), scale, size)
+            outline = annotation.get("segmentation")
+            if not outline and batch.takes_boxes:
+                outline = [geometry.rectangle_points(*np.array(annotation["bbox"], float).reshape(2, 2)).tolist()]
+            region = _region(names[str(annotation["category_id"])], outline, scale, size)
             if not annotation.get("iscrowd") or (batch.schema is not None and not batch.schema.has_objects):
                 regions.append(region)
             # A crowd is many objects in one region: right as pixels, wrong as an object.

@@ -76,7 +76,7 @@ def _label(batch: Batch, file: str, lines: list[list[str]], size: Size) -> Label
     for number, words in enumerate(lines, 1):
         if words:
             with batch.checking(f"{file}, line {number}"):
-                regions.append(_region(words, legend, size))
+                regions.append(_region(words, legend, size, batch.takes_boxes))
     return Label(size, tuple(regions))
 
 
@@ -88,10 +88,12 @@ def _is_pose(words: list[str]) -> bool:
     return visible <= {0, 1, 2} and (2 in visible or len(words) % 2 == 0 or not any(map(float, words[5:])))
 
 
-def _region(words: list[str], legend: Legend, size: Size) -> Region:
+def _region(words: list[str], legend: Legend, size: Size, takes_boxes: bool) -> Region:
     index, values = float(words[0]), np.array(words[1:], float)
     if len(values) in (4, 5):
-        raise ValueError(BOXES_ARE_NOT_MASKS)
+        if not takes_boxes:
+            raise ValueError(BOXES_ARE_NOT_MASKS)
+        values = geometry.rectangle_points(values[:2] - values[2:4] / 2, values[2:4]).ravel()
     if index != int(index) or index < 0 or len(values) < 6 or len(values) % 2:
         raise ValueError("it should be a class number and then three or more x y pairs")
     if np.abs(values).max() > 2:
