@@ -91,9 +91,10 @@ class Dataset:
         sizes = Counter(capture.size for capture in captures if not capture.mm_per_px)
         frames = [size for size, _ in sizes.most_common() if size[0] >= size[1] or size[::-1] not in sizes]
         if len(frames) > 1 and study.line.mm_per_px and not study.line.frame:
+            listed = ", ".join(f"{width}x{height}" for width, height in frames[:4])
             raise UserError(
                 f"params.yaml: studies.{study.name}.line.frame: is missing. The photos are of several sizes "
-                f"({', '.join(f'{width}x{height}' for width, height in frames[:4])}): name the one that mm_per_px is for."
+                f"({listed}): name the one that mm_per_px is for."
             )
         return frames
 

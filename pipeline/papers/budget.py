@@ -23,14 +23,15 @@ SECONDS_TO_LOAD = 5
 class Pace:
     step_seconds: float = 0
     frame_seconds: float = CLASSICAL_SECONDS_A_FRAME
-    fixed_steps: int = 0  # where a paper's recipe decides them
+    own_steps: int = 0  # those that the recipe decides, if it is left to
 
     def steps_in(self, seconds: float) -> int:
         return max(1, round(STEPS_SHARE * seconds / self.step_seconds)) if self.step_seconds else 1
 
     def seconds_for(self, trial: Trial) -> float:
         frames = len(trial.dataset.labelled("val", "test")) + 6 * FRAMES_TO_PACKAGE
-        training = (self.fixed_steps or trial.params.steps) * self.step_seconds / STEPS_SHARE
+        stated = trial.params.steps if trial.params.recipe == "default" else None
+        training = (stated or self.own_steps) * self.step_seconds / STEPS_SHARE
         return SECONDS_TO_LOAD + training + frames * self.frame_seconds
 
 
@@ -47,7 +48,7 @@ def _measure(trial: Trial) -> Pace:
     data, device = trial.training_set(), choose_device(trial.params.device)
     if is_classical(trial.params, data):
         return Pace()
-    recipe = recipe_for(data, trial.params)
+    recipe = recipe_for(data, trial.params.model_copy(update={"steps": None}))
     network = fresh_network(recipe, device)
     optimiser, scaler = recipe.optimiser(network), loss_scaler(device)
     seconds: list[float] = []
@@ -58,4 +59,4 @@ def _measure(trial: Trial) -> Pace:
         seconds.append(time.perf_counter() - started)
     step = float(np.median(seconds[1:]))
     frame = step / 3 * data.size**2 / images[..., 0].numel()  # going forward is a third of a step
-    return Pace(step, frame, 0 if trial.params.recipe == "default" else recipe.steps)
+    return Pace(step, frame, recipe.steps)

@@ -234,3 +234,13 @@ def test_a_scale_never_moves_to_another_size_of_frame(trained, tmp_path):
     assert scale(mm_per_px=0.5, frame="128x96").frame == (128, 96) and scale() is None
     command = ("packhouse", "predict", tmp_path / "m", "data", "--out", tmp_path / "out", "--mm-per-px", "0.5")
     assert "--frame" in run(trained.root, *command, ok=False)
+
+
+def test_a_scale_that_names_no_frame_is_refused_before_anything_is_trained_or_removed(trained, tmp_path):
+    for seed in range(6):
+        save(tmp_path / "large" / f"{seed}.png", tray(300 + seed)[0].repeat(2, 0).repeat(2, 1))
+        write(tmp_path / "large/labels" / f"{seed}.txt", "")
+    add(trained, "nuts", tmp_path / "large")
+    edit_params(trained, "steps: 70, seed: 0}", "steps: 70, seed: 0}\n    line: {mm_per_px: 0.5}")
+    with pytest.raises(UserError, match="line.frame: is missing"):
+        run_stages(trained, "nuts", "check")

@@ -72,7 +72,8 @@ def collect_labels(
 def _marks(
     study: Study, batches: Mapping[str, Path], catalog: Catalog, labels: Mapping[str, Label], cache: Path
 ) -> dict[str, Region]:
-    ids, shapes = {capture.path: capture.id for capture in catalog.captures + catalog.repeats}, {}
+    ids = {capture.path: capture.id for capture in catalog.captures + catalog.repeats}
+    shapes: dict[str, list[Region]] = {}
     for name, folder in batches.items():
         found = marks_in(open_batch(name, folder, catalog, study), study, cache)
         shapes |= {ids[path]: own for path, own in found.items()}
