@@ -36,6 +36,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "server" in item.fixturenames or item.path.parent.name == "browse":
             item.add_marker(pytest.mark.xdist_group("servers"))
+    # The other has these to do while the shared workspace is being trained, and so never waits for it.
+    items.sort(key=lambda item: (item.path.name != "test_tutorial.py", "trained_once" in item.fixturenames))
 
 
 @pytest.fixture

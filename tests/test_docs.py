@@ -35,7 +35,7 @@ def test_the_reference_lists_exactly_the_params_that_exist():
 
 
 def test_the_reference_lists_exactly_the_commands_and_options_that_exist():
-    rows = re.findall(r"^\| `(packhouse [a-z ]+)`[^|]*\|([^|]*)\|", REFERENCE, re.MULTILINE)
+    rows = re.findall(r"^\| `(packhouse [a-z -]+)`[^|]*\|([^|]*)\|", REFERENCE, re.MULTILINE)
     listed = {name: set(re.findall(r"--[\w-]+", options)) for name, options in rows}
     assert listed == dict(commands(typer.main.get_command(app), "packhouse"))
 

@@ -1,4 +1,4 @@
-"""Where an object's outline lies, and what a neck means, learnt from the labels."""
+"""Where an object's outline lies, and what a neck or a dent means, learnt from the labels."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,11 +10,12 @@ from pipeline.core import geometry
 from pipeline.core.records import IGNORED
 from pipeline.core.study import Schema
 from pipeline.inference.logits import Logits
-from pipeline.inference.separation import Window, lobes
+from pipeline.inference.separation import Window, dent, lobes
 from pipeline.inference.shapes import Outlines
 
 NECKS = (0.9, 0.8, 0.7, 0.6)
 MOST_SHARE_CUT = 0.002  # of the labelled objects, by the neck that is chosen
+SHARE_DENTED, LEAST_DENT = 0.01, 0.25  # of the labelled objects, deeper than the limit; and the lowest limit
 LEAST_OBJECTS = 20
 MOST_LEVEL = 3.0
 REACH = 3  # pixels round an object in which its predicted edge may lie
@@ -23,12 +24,13 @@ REACH = 3  # pixels round an object in which its predicted edge may lie
 def calibrate_outlines(frames: Iterable[tuple[Logits, np.ndarray, np.ndarray]], schema: Schema) -> Outlines:
     """From logits with their true class ids and object ids. The median object then gets its true area."""
     levels: dict[str | None, list[float]] = defaultdict(list)
-    cut = []
+    cut, dents = [], []
     for logits, classes, ids in frames:
         margins: dict[str | None, np.ndarray] = {name: logits.margin(schema.class_id(name)) for name in schema.parts}
         margins[None] = logits.foreground()
         for window, own in _objects(ids):
             cut.append([len(lobes(own, neck)[1]) > 1 for neck in NECKS])
+            dents.append(dent(own))
             near = cv2.dilate(own.view(np.uint8), np.ones((2 * REACH + 1,) * 2, np.uint8)) > 0
             near &= (own | (ids[window] == 0)) & (classes[window] != IGNORED)
             for name, margin in margins.items():
@@ -41,7 +43,8 @@ def calibrate_outlines(frames: Iterable[tuple[Logits, np.ndarray, np.ndarray]], 
     safe = [neck for neck, share in zip(NECKS, np.mean(cut, axis=0), strict=True) if share <= MOST_SHARE_CUT]
     medians = {name: round(float(np.median(own).clip(-MOST_LEVEL, MOST_LEVEL)), 3) for name, own in levels.items()}
     parts = {name: level for name, level in medians.items() if name is not None}
-    return Outlines(level=medians.get(None, 0), part_levels=parts, neck=max(safe, default=0))
+    deepest = round(max(LEAST_DENT, float(np.quantile(dents, 1 - SHARE_DENTED))), 3)
+    return Outlines(level=medians.get(None, 0), part_levels=parts, neck=max(safe, default=0), dent=deepest)
 
 
 def _objects(ids: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:

@@ -47,8 +47,23 @@ def lobes(own: np.ndarray, neck: float) -> tuple[np.ndarray, list[int]]:
     return best
 
 
+def dent(own: np.ndarray) -> float:
+    """How deep the outline's deepest bay is, in radii. Two round things cannot meet without one."""
+    ring = _ring(own)
+    corners = cv2.convexHull(ring)[:, 0].astype(float)
+    if (area := cv2.contourArea(ring)) < 1:
+        return 0.0
+    (along_x, along_y), (x, y) = (np.roll(corners, -1, axis=0) - corners).T, (ring - corners).transpose(2, 0, 1)
+    depth = (np.abs(along_x * y - along_y * x) / np.hypot(along_x, along_y)).min(axis=1).max()
+    return float(max(0, depth - 1) * cv2.arcLength(ring, closed=True) / (2 * area))  # one pixel is only the grid
+
+
+def _ring(own: np.ndarray) -> np.ndarray:
+    return max(cv2.findContours(own.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
+
+
 def _is_convex(own: np.ndarray) -> bool:
-    ring = max(cv2.findContours(own.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
+    ring = _ring(own)
     return cv2.contourArea(ring) >= CONVEX_SHARE * cv2.contourArea(cv2.convexHull(ring))
 
 

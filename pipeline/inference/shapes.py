@@ -20,6 +20,7 @@ class Outlines(Strict):
     level: float = 0  # the margin at which an object's edge lies
     part_levels: dict[str, float] = {}
     neck: float = 0  # a waist narrower than this share of both its sides lies between two objects
+    dent: float | None = None  # an outline with a deeper bay than this may be a clump
 
 
 def class_regions(logits: Logits, schema: Schema, size: Size) -> list[Region]:
@@ -46,6 +47,8 @@ def object_regions(logits: Logits, schema: Schema, outlines: Outlines, size: Siz
             continue
         name = _class_of(logits.at(rows[::3] + window[0].start, columns[::3] + window[1].start), schema)
         score = float(sigmoid(margin[window][own]).mean() * (1 if core is None else sigmoid(core[window][own].max())))
+        if outlines.dent and (dent := separation.dent(own)) > outlines.dent:
+            score *= (outlines.dent / dent) ** 2
         maps = {part: np.minimum(parts[part][window], margin[window]) for part in parts if schema.parts[part] == name}
         for own_name, values in {name: margin[window], **maps}.items():
             regions.append(_enlarged(own_name, values, (window, own), logits.frame, size, score))

@@ -3,6 +3,7 @@ import pytest
 
 from pipeline.calibration.edge_levels import calibrate_outlines
 from pipeline.inference.logits import Logits
+from pipeline.inference.separation import dent
 from pipeline.inference.shapes import Outlines, class_regions, object_regions
 from tests.support import study
 
@@ -71,3 +72,26 @@ def test_a_network_that_draws_objects_too_large_and_parts_too_small_is_corrected
     outlines = calibrate_outlines([(logits, ids + (cavity > 0), ids)] * 20, schema)
     areas = [region.area for region in object_regions(logits, schema, outlines, (320, 240))]
     assert areas == pytest.approx([np.pi * 80**2, np.pi * 36**2], rel=0.02)
+
+
+@pytest.mark.parametrize(("true_objects", "is_sure"), [("discs", False), ("clover", True)])
+def test_a_clump_that_cannot_be_parted_is_doubtful_unless_labelled_objects_look_so(true_objects, is_sure):
+    clump = 3 * np.maximum.reduce([disc(28, 19, 13), disc(52, 19, 13), disc(40, 40, 13), disc(40, 26, 11)])
+    true = disc(40, 30, 15) if true_objects == "discs" else clump
+    ids = (true > 0).astype(np.uint8)
+    outlines = calibrate_outlines([(logits_of(true), ids, ids)] * 20, study()).model_copy(update={"neck": 0})
+    found = [object_regions(logits_of(own, core=own), study(), outlines, (80, 60)) for own in (clump, disc(9, 30, 20))]
+    (one,), (cut_by_the_frame,) = found
+    assert (one.score > 0.8) == is_sure and cut_by_the_frame.score > 0.8
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_ellipse_has_no_dent_and_two_that_touch_have_a_deep_one(seed):
+    rng = np.random.default_rng(seed)
+    radius, angle = rng.uniform(9, 14), rng.uniform(0, np.pi)
+    turned = (X - 40 + 1j * (Y - 30)) * np.exp(1j * angle)
+
+    def ellipse(shift):
+        return np.hypot(turned.real / 1.4, turned.imag - shift) < radius
+
+    assert dent(ellipse(0)) < 0.05 and dent(ellipse(0.95 * radius) | ellipse(-0.95 * radius)) > 0.5

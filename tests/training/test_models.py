@@ -28,6 +28,7 @@ CONTRACT = [
         (name, "instances" if masks else "classification", {})
         for name, own in MODELS.items()
         for masks in own.makes_masks
+        if name not in ("saliency-34", "saliency-101", "saliency-152")  # 18 and 50 with more of the same blocks
     ),
     *((name, "instances", {}) for name in METHODS),
     ("saliency-18", "instances", {"grabcut": True, "recipe": "tea"}),
@@ -105,6 +106,11 @@ def test_the_saliency_network_has_the_tea_papers_stages():
         *[(64, 224), (256, 224), (512, 112), (1024, 56), (2048, 28), (2048, 14), (2048, 7)],
         *[(512, 7), (512, 14), (512, 28), (256, 56), (128, 112), (64, 224), (2, 224)],
     ]
+
+
+@pytest.mark.parametrize("depth", [34, 101, 152])
+def test_the_deeper_saliency_networks_answer_at_full_size(depth):
+    assert shapes(f"saliency-{depth}", NUTS, 64, lambda net: []) == [(2, 64)]
 
 
 def test_bn_inception_has_its_published_shapes():

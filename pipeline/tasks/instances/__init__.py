@@ -9,6 +9,6 @@ TASK = Task(
     has_objects=True,
     settings=semantic.TASK.settings | {"parts", "line.dose"},
     papers=("areca",),
-    recipe_versions={"train": 1, "package": 2},
+    recipe_versions={"train": 1, "package": 3},
     like="semantic",
 )
