@@ -15,7 +15,7 @@ from pipeline.inference.shapes import Outlines
 
 NECKS = (0.9, 0.8, 0.7, 0.6)
 MOST_SHARE_CUT = 0.002  # of the labelled objects, by the neck that is chosen
-SHARE_DENTED, LEAST_DENT = 0.01, 0.25  # of the labelled objects, deeper than the limit; and the lowest limit
+DENT_QUANTILE, DENT_SLACK, LEAST_DENT = 0.99, 1.2, 0.25
 LEAST_OBJECTS = 20
 MOST_LEVEL = 3.0
 REACH = 3  # pixels round an object in which its predicted edge may lie
@@ -43,7 +43,7 @@ def calibrate_outlines(frames: Iterable[tuple[Logits, np.ndarray, np.ndarray]], 
     safe = [neck for neck, share in zip(NECKS, np.mean(cut, axis=0), strict=True) if share <= MOST_SHARE_CUT]
     medians = {name: round(float(np.median(own).clip(-MOST_LEVEL, MOST_LEVEL)), 3) for name, own in levels.items()}
     parts = {name: level for name, level in medians.items() if name is not None}
-    deepest = round(max(LEAST_DENT, float(np.quantile(dents, 1 - SHARE_DENTED))), 3)
+    deepest = round(max(LEAST_DENT, DENT_SLACK * float(np.quantile(dents, DENT_QUANTILE))), 3)
     return Outlines(level=medians.get(None, 0), part_levels=parts, neck=max(safe, default=0), dent=deepest)
 
 

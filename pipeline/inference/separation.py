@@ -11,6 +11,7 @@ type Piece = tuple[Window, np.ndarray]  # a box with a pixel to spare, and the (
 LEAST_CORE_PX = 4
 LEAST_CORE_SHARE = 0.1  # of the usual core in its blob: a smaller one is a crumb of its neighbour
 LEAST_LOBE_SHARE = 0.55  # of the widest lobe's width
+SURER_LEVELS = (1, 2, 3, 4)  # of a core's logit
 CONVEX_SHARE = 0.96  # of its hull: an object that fills more has no neck
 
 
@@ -23,13 +24,26 @@ def blobs(mask: np.ndarray, connectivity: int = 8) -> Iterator[Piece]:
         yield _placed(ids, number, _window(*box), (rows, columns))
 
 
-def objects(foreground: np.ndarray, cores: np.ndarray, neck: float, needs_core: bool) -> Iterator[Piece]:
-    """Each core takes the foreground that lies nearest to it. What still has a neck is then cut there."""
+def objects(
+    foreground: np.ndarray, cores: np.ndarray, neck: float, most_dent: float | None, needs_core: bool
+) -> Iterator[Piece]:
+    """Each core, where `cores` is above 0, takes the foreground nearest to it. What has a neck is then cut there."""
     for window, blob in blobs(foreground, 4):
-        seeds, numbers = _seeds(cores[window] & blob)
+        seeds, numbers = _seeds((cores[window] > 0) & blob)
         if numbers or not needs_core:
             for own_window, own in _shared_out((window, blob), seeds, numbers):
-                yield from _shared_out((own_window, own), *lobes(own, neck))
+                for piece in _shared_out((own_window, own), *lobes(own, neck)):
+                    yield from _unclumped(piece, cores, most_dent) if most_dent else [piece]
+
+
+def _unclumped(piece: Piece, cores: np.ndarray, most_dent: float) -> list[Piece]:
+    """Cores that ran together often part where the network is surest. That counts if it explains every dent."""
+    window, own = piece
+    for level in SURER_LEVELS if dent(own) > most_dent else ():
+        parted = list(_shared_out(piece, *_seeds((cores[window] > level) & own)))
+        if all(dent(pixels) <= most_dent for _, pixels in parted):
+            return parted
+    return [piece]
 
 
 def lobes(own: np.ndarray, neck: float) -> tuple[np.ndarray, list[int]]:

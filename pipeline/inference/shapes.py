@@ -41,7 +41,7 @@ def object_regions(logits: Logits, schema: Schema, outlines: Outlines, size: Siz
     core = None if logits.core is None else logits.enlarged(logits.core)
     marks = np.maximum.reduce(list(parts.values()) or [margin]) if core is None else core
     regions = []
-    for window, own in separation.objects(margin > 0, marks > 0, outlines.neck, needs_core=core is not None):
+    for window, own in separation.objects(margin > 0, marks, outlines.neck, outlines.dent, needs_core=core is not None):
         rows, columns = own.nonzero()
         if len(rows) < LEAST_OBJECT_PX:
             continue

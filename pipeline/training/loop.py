@@ -82,8 +82,8 @@ def take_step(
     targets: Tensor,
 ) -> Tensor:
     with mixed_precision(images.device):
-        logits = network(images)[0]
-    loss = recipe.loss(logits, targets)
+        outputs = network(images)
+    loss = recipe.training_loss(outputs, targets)
     optimiser.zero_grad()
     scaler.scale(loss).backward()
     scaler.unscale_(optimiser)

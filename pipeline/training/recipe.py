@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,9 @@ class Recipe(ABC):
 
     @abstractmethod
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor: ...
+
+    def training_loss(self, outputs: Sequence[Tensor], targets: Tensor) -> Tensor:
+        return self.loss(outputs[0], targets)
 
     @abstractmethod
     def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:

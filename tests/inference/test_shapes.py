@@ -95,3 +95,11 @@ def test_an_ellipse_has_no_dent_and_two_that_touch_have_a_deep_one(seed):
         return np.hypot(turned.real / 1.4, turned.imag - shift) < radius
 
     assert dent(ellipse(0)) < 0.05 and dent(ellipse(0.95 * radius) | ellipse(-0.95 * radius)) > 0.5
+
+
+def test_a_dented_clump_is_parted_where_its_cores_are_surest():
+    centres = [(29, 19), (51, 19), (40, 38)]
+    clump = np.maximum.reduce([3 * disc(x, y, 13) for x, y in centres])
+    core = np.maximum.reduce([disc(40, 26, 12).clip(max=1.5), *(disc(x, y, 9) for x, y in centres)])
+    found = [object_regions(logits_of(clump, core=core), study(), Outlines(dent=d), (80, 60)) for d in (None, 0.25)]
+    assert len(found[0]) == 1 and [region.score > 0.8 for region in found[1]] == [True] * 3

@@ -1,5 +1,6 @@
 """Learning classes: fit the head on frozen features, then tune the encoder from that good start."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from pipeline.training.recipe import Recipe
 
 BATCH = 16
 SMOOTHING = 0.1
+MARK_WEIGHT = 0.5
 PROBE_PENALTY = 100  # scikit-learn's alpha
 MOST_SHIFT, MOST_SCALE, MOST_GAIN, MOST_TINT = 0.05, 1.13, 1.16, 1.04
 FOLDS = 5
@@ -70,6 +72,12 @@ class Classification(Recipe):
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets, label_smoothing=SMOOTHING)
 
+    def training_loss(self, outputs: Sequence[Tensor], targets: Tensor) -> Tensor:
+        classes = targets[:, 0, 0, 0].long()
+        loss = self.loss(outputs[0], classes)
+        has_heat = len(outputs) == len(Classifier.outputs)
+        return loss + MARK_WEIGHT * heat_astray(outputs[2], classes, targets[..., 1]) if has_heat else loss
+
     def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:
         examples = self.data.side("val")[:MOST_CHECKED]
         logits = self._outputs(network, examples, device, 0)
@@ -77,14 +85,22 @@ class Classification(Recipe):
         return {"loss": float(self.loss(logits, truth)), "accuracy": float((logits.argmax(1) == truth).float().mean())}
 
     def _batch_of(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return np.stack([self._jittered(self._train[index], rng) for index in chosen]), self._classes[chosen]
+        """Targets are (N, H, W, 2): the class, which is the same throughout, and 1 in a mark."""
+        images, marks = map(np.stack, zip(*(self._jittered(self._train[i], rng) for i in chosen), strict=True))
+        classes = np.broadcast_to(self._classes[chosen, None, None].astype(np.uint8), marks.shape)
+        return images, np.stack([classes, marks], axis=3)
 
-    def _jittered(self, example: Example, rng: np.random.Generator) -> np.ndarray:
+    def _jittered(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Gently: a crop that loses the defect teaches a lie."""
         image = squared(self.data.image(example), self.params.roi)
-        moved = crops.around(image, len(image) * (0.5 + rng.uniform(-MOST_SHIFT, MOST_SHIFT, 2)), len(image))
-        placed = crops.apply(crops.placement(len(image), MOST_SCALE), rng, image=moved)
-        return crops.apply(crops.lighting(MOST_GAIN, MOST_TINT), rng, **placed)["image"]
+        side = len(image)
+        centre = side * (0.5 + rng.uniform(-MOST_SHIFT, MOST_SHIFT, 2))
+        layers = {"image": crops.around(image, centre, side)}
+        if example.area and not self.params.roi:
+            layers["mask"] = crops.around(squared(self.data.ids(example, "masks")), centre, side)
+        placed = crops.apply(crops.placement(side, MOST_SCALE), rng, **layers)
+        lit = crops.apply(crops.lighting(MOST_GAIN, MOST_TINT), rng, image=placed["image"])
+        return lit["image"], placed.get("mask", np.zeros((side, side), np.uint8))
 
     def _class_ids(self, examples: list[Example]) -> np.ndarray:
         return np.array([self.data.schema.classes.index(str(example.choice)) for example in examples], np.int64)
@@ -116,6 +132,14 @@ class PublishedClassification(Published, Classification):
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets)
+
+
+def heat_astray(heat: Tensor, classes: Tensor, marks: Tensor) -> Tensor:
+    """How far the (N, classes, h, w) heat for each photo's class is from lying on its mark. Without a mark it is 0."""
+    heat = heat.float()
+    own = (heat - heat.mean(1, keepdim=True))[torch.arange(len(heat)), classes]
+    marked = functional.adaptive_max_pool2d(marks.float(), own.shape[1:]).flatten(1)
+    return -((own.flatten(1).log_softmax(1) * marked).sum(1) / marked.sum(1).clamp(min=1)).mean()
 
 
 def network(spec: Spec, name: str = "convnext_atto.d2_in1k") -> nn.Module:

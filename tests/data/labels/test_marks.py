@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+import torch
 
+from pipeline.core.study import TrainParams
 from pipeline.data.augmentation import write_training_set
 from pipeline.data.labels.collect import Labels
+from pipeline.training.run import recipe_for
 from tests.support import add, noise, save, write
 
 SPOT = (16, 24, 32, 12)
@@ -58,3 +61,23 @@ def test_a_mark_that_cannot_be_read_is_named_and_stops_nothing(workspace, tmp_pa
     write(tmp_path / "in/labels/1.txt", "0 0.5 0.5\n")
     dataset = add(workspace, "s", photos(tmp_path / "in"), like="jujube")
     assert len(dataset.labels.by_path) == 12 and "could not be read, such as in labels/1.txt, line 1" in said.text
+
+
+def test_a_mark_moves_with_its_pixels_and_draws_the_heat_to_them(workspace, tmp_path):
+    for seed in range(12):
+        image = np.full((96, 128, 3), 20 + seed, np.uint8) + noise(seed, (128, 96)) // 8
+        image[24:36, 16:48] |= 200 * np.uint8(seed % 2)
+        save(tmp_path / "in" / ("good", "defect")[seed % 2] / f"{seed}.png", image)
+        write(tmp_path / f"in/labels/{seed}.txt", "0 0.25 0.3125 0.25 0.125\n" * (seed % 2))
+    data = write_training_set(add(workspace, "s", tmp_path / "in", like="jujube"), tmp_path / "set", tmp_path / "cache")
+    recipe = recipe_for(data, TrainParams())
+    images, targets = recipe.batch(np.random.default_rng(0))
+    assert ((images[..., 0] > 125) != targets[..., 1]).sum() < 0.1 * targets[..., 1].sum()
+
+    targets = torch.tensor(targets)
+    on_marks = 9 * torch.nn.functional.max_pool2d(targets[..., 1].float(), 32)
+
+    def loss(heat):
+        return recipe.training_loss((torch.zeros(16, 2), None, torch.stack([heat, -heat], 1), None), targets)
+
+    assert loss(on_marks) < loss(0 * on_marks) < loss(on_marks.flip(1, 2))
