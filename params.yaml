@@ -6,7 +6,7 @@
 #             stratify: columns of captures.csv. group_by: a pattern that finds the fruit in a file's name.
 #   augment   copies: none, x3 (mirror, left, right), x4 (quarter turns) or x8 (those and their mirrors).
 #             size: the long side to work at, or auto to suit the objects
-#   train     model: default, a paper's, or a timm encoder. More steps take longer and usually score higher
+#   train     model: default, a paper's, or a timm encoder. steps: auto, or more for a higher score
 #   line      reject: the classes that must not pass. miss_rate: the share of them that may.
 #             mm_per_px: the camera's scale. dose: millilitres from the part's area. None of these retrains.
 studies:

@@ -10,13 +10,14 @@ from pipeline.tasks.semantic import training as masks
 from pipeline.training import crops
 from pipeline.training.networks.parts import Spec
 
+STEPS = 1200
 SLID_IN = (0, 0, 1, 2, 4)  # how many objects are pushed against those of a crop
 CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 
 
 class Instances(masks.Segmentation):
     def enough_steps(self) -> int:
-        return 1200
+        return STEPS
 
     def _objects(self, example: Example, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         objects = self.data.ids(example, "instances")

@@ -20,7 +20,7 @@ from pipeline.training.networks.segmenter import Segmenter
 from pipeline.training.published import Published
 from pipeline.training.recipe import Recipe
 
-CROP, BATCH = 128, 8
+CROP, BATCH, STEPS = 128, 8, 2400
 ON_OBJECT_SHARE = 0.7
 MOST_SCALE, MOST_GAIN, MOST_TINT = 1.55, 1.28, 1.06
 PATCH = 2 * CROP  # which a crop is turned and scaled from
@@ -52,7 +52,7 @@ class Segmentation(Recipe):
         self._chances = weights / weights.sum()
 
     def enough_steps(self) -> int:
-        return 2400
+        return STEPS
 
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         pairs = [
