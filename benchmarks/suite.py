@@ -75,21 +75,26 @@ def stem_counts(truth: Label, predicted: Label) -> Iterator[int]:
     yield from (defect.area > 0 and not true_defect.area, not true_defect.area)
 
 
-def report(name: str, ours: Entry, peer: Entry) -> None:
-    theirs = figures(peer)
+def report(name: str, ours: Entry, peer: Entry | None) -> None:
+    theirs, scores = figures(peer) if peer else {}, {s.metric: s for s in ours.score(ours.test) if not s.of_class}
     for metric, own in figures(ours).items():
-        low, high = np.nanquantile((own - theirs[metric])[1:], TAILS)
-        cells = f"{own[0]:.3f}", f"{theirs[metric][0]:.3f}", f"{low:+.3f} to {high:+.3f}"
+        found = scores.get(metric)
+        cells = [f"{own[0]:.3f}" + (f" ({found.low:.3f} to {found.high:.3f})" if found and found.high else "")]
+        if peer:
+            low, high = np.nanquantile((own - theirs[metric])[1:], TAILS)
+            cells += [theirs[metric][0], f"{low:+.3f} to {high:+.3f}"]
         row(f"`{name}`, {len(ours.test)}", metric.replace("_", " "), *cells)
     if verdicts := ours.verdicts:
-        row("", "defects passed", f"{verdicts.defects_passed} of {verdicts.defects}", "", "")
-        row("", "good passed", f"{verdicts.good_passed} of {verdicts.good}", "", "")
+        row("", "defects passed", f"{verdicts.defects_passed} of {verdicts.defects}")
+        row("", "good passed", f"{verdicts.good_passed} of {verdicts.good}")
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, SETS, test="score on each set's test split, which is to be done once")
-    head("set, photos", "figure", "ours", "stock", "95% interval of the difference")
+    flags = {"test": "score on each set's test split, once", "alone": "leave out the stock recipe, which is slow"}
+    given = arguments(__doc__, SETS, **flags)
+    head("set, photos", "figure", "ours", *([] if given.alone else ["stock", "95% interval of the difference"]))
     for name in given.sets:
         trials = trials_for(study_of(name, given), given.test, given.work / f"{name}-suite")
         ours = Entry("ours", [(trial, trial.outcome()) for trial in trials])
-        report(name, ours, Entry("stock", [(trial, stock_outcome(trial)) for trial in trials]))
+        peer = None if given.alone else Entry("stock", [(trial, stock_outcome(trial)) for trial in trials])
+        report(name, ours, peer)

@@ -1,6 +1,6 @@
 """Learning classes: fit the head on frozen features, then tune the encoder from that good start."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class Classification(Recipe):
             return {}
         examples = self.data.one_turn_each()
         with torch.no_grad(), mixed_precision(device):
-            features = self._outputs(network.eval().features, examples, device)
+            features = self._outputs(network.eval(), examples, device, 1)
         network.centre.copy_(features.mean(0))
         network.spread.copy_(features.std(0) + 0.1 * features.std(0).mean() + 1e-6)
         scaled = ((features - network.centre) / network.spread).cpu().numpy()
@@ -81,7 +81,7 @@ class Classification(Recipe):
 
     def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:
         examples = self.data.side("val")[:MOST_CHECKED]
-        logits = self._outputs(lambda images: network(images)[0], examples, device)
+        logits = self._outputs(network, examples, device, 0)
         truth = torch.tensor(self._class_ids(examples), device=device)
         return {"loss": float(self.loss(logits, truth)), "accuracy": float((logits.argmax(1) == truth).float().mean())}
 
@@ -106,12 +106,12 @@ class Classification(Recipe):
     def _class_ids(self, examples: list[Example]) -> np.ndarray:
         return np.array([self.data.schema.classes.index(str(example.choice)) for example in examples], np.int64)
 
-    def _outputs(self, run: Callable[[Tensor], Tensor], examples: list[Example], device: torch.device) -> Tensor:
+    def _outputs(self, network: nn.Module, examples: list[Example], device: torch.device, output: int) -> Tensor:
         chunks = (examples[start : start + BATCH] for start in range(0, len(examples), BATCH))
         batches = (
             np.stack([squared(self.data.image(example), self.params.roi) for example in chunk]) for chunk in chunks
         )
-        return torch.cat([run(torch.tensor(batch, device=device)).float() for batch in batches])
+        return torch.cat([network(torch.tensor(batch, device=device))[output].float() for batch in batches])
 
     def _probe(self, features: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Logistic regression, as a weight and a bias for every class. One that was not seen is never chosen."""
