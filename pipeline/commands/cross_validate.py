@@ -10,6 +10,7 @@ from pipeline.evaluation.scores import score_table
 from pipeline.papers.entries import Entry
 from pipeline.papers.folds import folds_of
 from pipeline.papers.trials import Trial, clear_scratch
+from pipeline.support.names import counted
 from pipeline.support.progress import log
 from pipeline.support.tables import write_frame
 
@@ -25,7 +26,8 @@ def trials_within_train(dataset: Dataset, folds: int, work: Path) -> list[Trial]
 
 def cross_validate(dataset: Dataset, folds: int, work: Path, out: Path) -> None:
     trials, runs = trials_within_train(dataset, folds, work), []
-    log.info(f"Training {folds} models, each as `dvc repro` would. If you stop it, the same command goes on.")
+    if waiting := sum(not trial.is_done for trial in trials):
+        log.info(f"Training {counted(waiting, 'model')} as `dvc repro` would. If you stop, the same command goes on.")
     for number, trial in enumerate(trials, 1):
         log.info(f"Fold {number} of {folds}{': done before' if trial.is_done else ''}.")
         runs.append((trial, trial.outcome()))
@@ -38,10 +40,14 @@ def cross_validate(dataset: Dataset, folds: int, work: Path, out: Path) -> None:
     lines = [
         *(f"{s.of_class} {score_text(asdict(s))}.".strip() for s in scores if s.metric in shown),
         f"The folds' own {entry.scoring.headline.replace('_', ' ')}: {by_fold}.",
-        *([verdicts.sentence("held out")] if (verdicts := entry.verdicts) else []),
+        *(
+            [f"{verdicts.sentence('held out')} {verdicts.reviewed} went to review."]
+            if (verdicts := entry.verdicts)
+            else []
+        ),
         thin_evidence(entry.test, entry.groups, entry.scoring),
         "" if dataset.split.groups_given else "No groups were given, so photos were taken as independent.",
-        f"Each model had {folds - 1} parts in {folds} of the photos, so the study's own may be a little better.",
+        f"Each model went without 1/{folds} of the photos, so the study's own may be a little better.",
         f"All figures are in {out}.",
     ]
     for line in filter(None, lines):

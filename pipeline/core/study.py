@@ -38,7 +38,11 @@ def _lower(value: object) -> object:
 
 
 def _unless_auto(value: object) -> object:
-    return None if _lower(value) == "auto" else value
+    if isinstance(value, str) and value.strip().isalpha():
+        if _lower(value) != "auto":
+            raise ValueError("should be a whole number or auto")
+        return None
+    return value
 
 
 def _known_task(name: str) -> str:

@@ -10,8 +10,6 @@ from pipeline.samples.scene import Scene
 
 TILTED_SHARE = 0.05
 CUT_OFF_SHARE = 0.1
-GIVE, HEAPED_GIVE = 0.14, 0.75  # how deep one nut may reach into or over the next, as a `level`
-WET = 0.3  # of the light that a dry nut gives back
 
 
 @dataclass(frozen=True)
@@ -45,16 +43,12 @@ class Nut:
 
 
 def render(index: int, rng: np.random.Generator, size: tuple[int, int] = (640, 480)) -> Scene:
-    """`size` is (width, height). Odd trays are stained, and two in every four hold touching nuts.
-
-    In one of those two the nuts are wet and heaped: against the light, little but their shape tells them apart.
-    """
-    stained, touching, heaped = index % 2 == 1, index % 4 >= 2, index % 8 in (2, 7)
+    """`size` is (width, height). Odd trays are stained, and two in every four hold touching nuts."""
+    stained, touching = index % 2 == 1, index % 4 >= 2
     canvas, scale = tray(rng, size, stained), max(size) / 640
     shells, cavities = np.zeros((2, size[1], size[0]), np.uint8)
-    for number, nut in enumerate(lay_out(rng, size, touching, heaped), start=1):
+    for number, nut in enumerate(lay_out(rng, size, touching), start=1):
         layer, hollow = draw_nut(rng, nut, canvas.shape)
-        layer = replace(layer, colour=WET * layer.colour) if heaped else layer
         p.paint(canvas, layer, shadow=0.25, offset_px=(scale, 2 * scale), soft_px=3 * scale)
         p.claim(shells, layer, number)
         p.claim(cavities, replace(layer, coverage=hollow), number)
@@ -72,17 +66,17 @@ def random_nut(rng: np.random.Generator, size: tuple[int, int]) -> Nut:
     return Nut(centre, radii, rng.uniform(0, math.tau), bend, taper, bluntness, tilted)
 
 
-def pushed_against(rng: np.random.Generator, nut: Nut, other: Nut, give: float) -> Nut:
+def pushed_against(rng: np.random.Generator, nut: Nut, other: Nut) -> Nut:
     heading = other.angle + math.pi / 2 * float(rng.choice([0, 1, 1, 2, 3, 3])) + rng.normal(0, 0.15)
     nut = replace(nut, angle=other.angle + rng.normal(0, 0.18))
-    near, far = other.radii[1] / 2, 1.2 * (other.radii[0] + nut.radii[0])
+    near, far = other.radii[1], 1.2 * (other.radii[0] + nut.radii[0])
     for _ in range(10):
         gap = (near + far) / 2
         nut = replace(
             nut, centre=(other.centre[0] + gap * math.cos(heading), other.centre[1] + gap * math.sin(heading))
         )
         # Husks give a little, so real nuts meet along an edge rather than at a point.
-        near, far = (gap, far) if max(other.overlap(nut), nut.overlap(other)) > give else (near, gap)
+        near, far = (gap, far) if max(other.overlap(nut), nut.overlap(other)) > 0.14 else (near, gap)
     return nut
 
 
@@ -91,14 +85,14 @@ def in_frame(nut: Nut, size: tuple[int, int], spill: float) -> bool:
     return all(-slack < at.min() and at.max() < limit + slack for at, limit in zip(nut.outline(), size, strict=True))
 
 
-def lay_out(rng: np.random.Generator, size: tuple[int, int], touching: bool, heaped: bool) -> list[Nut]:
-    count, huddle = rng.choice([5, 6, 6, 6, 6, 7]), rng.choice([2, 2, 3]) + heaped if touching else 0
+def lay_out(rng: np.random.Generator, size: tuple[int, int], touching: bool) -> list[Nut]:
+    count, huddle = rng.choice([5, 6, 6, 6, 6, 7]), rng.choice([2, 2, 3]) if touching else 0
     cut_off = rng.random() < CUT_OFF_SHARE
     nuts: list[Nut] = []
     for attempt in range(600):
         nut, others = random_nut(rng, size), nuts
         if 0 < len(nuts) < huddle and attempt < 100:
-            nut, others = pushed_against(rng, nut, nuts[-1], HEAPED_GIVE if heaped else GIVE), nuts[:-1]
+            nut, others = pushed_against(rng, nut, nuts[-1]), nuts[:-1]
         if cut_off and len(nuts) == count - 1:
             placed = in_frame(nut, size, spill=0.7) and not in_frame(nut, size, spill=0.2)
         else:

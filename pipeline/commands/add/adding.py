@@ -11,6 +11,7 @@ from pipeline.commands.add.copying import copy_in
 from pipeline.commands.add.effect import Effect, spoken_of
 from pipeline.commands.add.params_file import write_block
 from pipeline.commands.add.presets import AddOptions
+from pipeline.commands.add.sorting import gather_masks
 from pipeline.commands.add.study_block import block_with_batch
 from pipeline.commands.init import write_guidelines
 from pipeline.core.records import Capture
@@ -51,8 +52,10 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, opt
     existing = workspace.study(name) if name in workspace.study_names() else None
     source = _raw_folder(workspace, name, existing)
     batches = batches_in(source)
-    names, files = read_names(workspace.annotations(existing)) if existing else {}, _digests_in(staged, workspace)
+    names = read_names(workspace.annotations(existing)) if existing else {}
     earlier = read_catalog(batches, workspace.cache, names)
+    gather_masks(staged, (source / capture.path for capture in earlier.captures))
+    files = _digests_in(staged, workspace)
     twin = next((batch for batch in batches if _is_same(files, names.get(batch), batches[batch], workspace)), None)
     batch = twin or _batch_name(workspace, source, origin, files, list(batches))
     batches.setdefault(batch, staged)
@@ -77,7 +80,7 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, opt
     if not twin:
         effect = Effect.of(workspace, study, batches, batch, earlier, catalog, labels)
         if not effect.is_any:
-            raise UserError(f"{origin} holds no photos, and no labels for those that {name} has.")
+            raise UserError("\n".join([f"{origin} holds no photos, and no labels for those that {name} has.", *notes]))
         notes = [*effect.notes, *notes]
         added = replace(added, corrects=effect.corrects)
         if _leaves_no_test(workspace, study, batch, earlier, catalog):

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from posixpath import splitext
@@ -21,6 +22,28 @@ def sort_pictures(folder: Path) -> None:
     _leave_out_drawings(folder)
     _name_masks(folder)
     _unpack_pages(folder)
+
+
+def gather_masks(folder: Path, earlier: Iterable[Path]) -> None:
+    """Whatever a folder is called, it holds masks if each picture in it is flat and named after one that is not."""
+    photos = [folder / path for path in photos_and_masks(list_files(folder))[0]]
+    by_name, by_folder = defaultdict(list), defaultdict(list)
+    for file in (*earlier, *photos):
+        by_name[file.stem].append(file)
+    for file in photos:
+        by_folder[file.parent].append(file)
+
+    def is_mask(file: Path) -> bool:
+        # The very same name says nothing, as cameras number every day's frames alike.
+        namesakes = [other for other in by_name[file.stem.removesuffix(MASK_ENDING)] if other.name != file.name]
+        return bool(namesakes) and _is_flat(file) and not all(map(_is_flat, namesakes))
+
+    for parent in [parent for parent, files in by_folder.items() if all(map(is_mask, files))]:
+        masks = (folder if parent == folder else parent.parent) / "masks"
+        masks.mkdir(exist_ok=True)
+        for file in by_folder[parent]:
+            file.rename(_free(masks, file.name))
+        log.info(f"Took {counted(len(by_folder[parent]), 'picture')} as masks, such as {file.relative_to(folder)}.")
 
 
 def _leave_out_drawings(folder: Path) -> None:

@@ -33,7 +33,7 @@ class Survey:
         labels = [answer.label for answer in answers if answer.label is not None]
         marked = len(read_marks(batch)) if batch.schema is not None and not batch.schema.has_masks else 0
         if marked:
-            notes.append(f"Read outlines or boxes on {counted(marked, 'photo')}. They show the model where to look.")
+            notes.append(f"Read outlines or boxes on {counted(marked, 'photo')}. `dvc repro` says how many it uses.")
         return cls(batch, sorted({name for name, _ in found}), labels, marked, notes + batch.report())
 
     @property

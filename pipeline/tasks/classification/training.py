@@ -11,6 +11,7 @@ from torch.nn import functional
 from pipeline.core.study import TrainParams
 from pipeline.data.training_set import Example, TrainingSet
 from pipeline.inference.frames import squared
+from pipeline.support.progress import log
 from pipeline.training import crops
 from pipeline.training.hardware import mixed_precision
 from pipeline.training.networks.classifier import Classifier
@@ -50,6 +51,8 @@ class Classification(Recipe):
         if not isinstance(network, Classifier):
             return {}
         examples = self.data.one_turn_each()
+        if marked := sum(example.area > 0 for example in examples) * (not self.params.roi):
+            log.info(f"Outlines or boxes show where to look on {marked:,} of the {len(examples):,} training photos.")
         with torch.no_grad(), mixed_precision(device):
             features = self._outputs(network.eval(), examples, device, 1)
         network.centre.copy_(features.mean(0))

@@ -81,3 +81,18 @@ def test_a_mark_moves_with_its_pixels_and_draws_the_heat_to_them(workspace, tmp_
         return recipe.training_loss((torch.zeros(16, 2), None, torch.stack([heat, -heat], 1), None), targets)
 
     assert loss(on_marks) < loss(0 * on_marks) < loss(on_marks.flip(1, 2))
+
+
+@pytest.mark.parametrize("place", ["in/drawn/1.png", "masks/1.png", "later/1_mask.png", "later/deep/1.png"])
+def test_a_folder_of_masks_is_never_taken_for_photos_or_a_class(workspace, tmp_path, place):
+    save(tmp_path / place, 255 * np.eye(96, 128, dtype=np.uint8))
+    dataset = add(workspace, "s", photos(tmp_path / "in"), like="jujube")
+    dataset = add(workspace, "s", tmp_path / place.split("/")[0])
+    assert len(dataset.catalog.captures) == 12 and dataset.study.classes == ["defect", "stem"]
+    assert [mark.area for mark in dataset.labels.marks.values()] == [96]
+
+
+def test_flat_photos_with_the_same_names_stay_photos(workspace, tmp_path):
+    for number, name in enumerate(("good", "defect")):
+        save(tmp_path / "in" / name / "1.png", 255 * np.eye(96, 128, 40 * number, dtype=np.uint8))
+    assert len(add(workspace, "s", tmp_path / "in", like="jujube").labels.by_path) == 2
