@@ -22,6 +22,20 @@ FOCUS = A.OneOf(
 )
 
 
+class Relight(A.ImageOnlyTransform):
+    """Gamma, gain and tint as one curve, as often weaker as stronger. albumentations' own lean to more contrast."""
+
+    def __init__(self, most_gain: float, most_tint: float) -> None:
+        super().__init__(p=1)
+        self.most_gain, self.most_tint = most_gain, most_tint
+
+    def apply(self, image: np.ndarray, **_: object) -> np.ndarray:
+        gain, gamma = self.most_gain ** self.random_generator.uniform(-1, 1, 2)
+        tint = self.most_tint ** self.random_generator.uniform(-1, 1, 3)
+        curve = 255 * np.linspace(0, 1, 256)[:, None, None] ** gamma * gain * tint
+        return cv2.LUT(image, curve.clip(0, 255).round().astype(np.uint8))
+
+
 @cache
 def placement(side: int, most_scale: float) -> A.Compose:
     scale, turn = (1 / most_scale, most_scale), (-MOST_DEGREES, MOST_DEGREES)
@@ -32,10 +46,7 @@ def placement(side: int, most_scale: float) -> A.Compose:
 
 @cache
 def lighting(most_gain: float, most_tint: float, refocus: bool = False) -> A.Compose:
-    gamma = A.RandomGamma((100 / most_gain, 100 * most_gain), p=1)
-    gain = A.MultiplicativeNoise((1 / most_gain, most_gain), p=1)
-    tint = A.MultiplicativeNoise((1 / most_tint, most_tint), per_channel=True, p=1)
-    return A.Compose([FOCUS] * refocus + [gamma, gain, tint])
+    return A.Compose([FOCUS] * refocus + [Relight(most_gain, most_tint)])
 
 
 def apply(transform: A.Compose, rng: np.random.Generator, **layers: np.ndarray) -> dict[str, np.ndarray]:
