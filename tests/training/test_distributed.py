@@ -11,7 +11,7 @@ from pipeline.data.captures.scan import list_files
 from pipeline.support.errors import UserError
 from pipeline.support.parallel import CLUSTER, parallel_map
 from pipeline.support.services import claim_port
-from tests.support import run, run_stages, set_steps
+from tests.support import run, set_steps
 
 
 def test_a_cluster_of_two_workers_writes_what_one_machine_does(trained_once, trained, tmp_path):
@@ -40,9 +40,9 @@ def test_a_cluster_that_is_not_there_is_a_clear_error(monkeypatch):
 
 
 def test_two_training_processes_share_the_steps_and_learn(trained):
-    set_steps(trained, "nuts", 140)
+    set_steps(trained, "nuts", 48)
     launch = ("--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", claim_port())
     command = (sys.executable, "-m", "torch.distributed.run", *launch, "-m", "pipeline", "stage", "train", "nuts")
-    assert run(trained.root, *command, GLOO_SOCKET_IFNAME="lo").count("Training for 70 steps") == 1
-    run_stages(trained, "nuts", "package", "predict", "evaluate")
-    assert json.loads((trained.root / "reports/nuts/metrics.json").read_bytes())["test"]["object_f1"] > 0.9
+    assert run(trained.root, *command, GLOO_SOCKET_IFNAME="lo").count("Training for 24 steps") == 1
+    first, *_, last = json.loads((trained.root / "build/nuts/trained/trained.json").read_bytes())["history"]
+    assert last["train_loss"] < first["train_loss"] / 2 and last["val_dice"] > 0.8

@@ -28,7 +28,7 @@ CONTRACT = [
         (name, "instances" if masks else "classification", {})
         for name, own in MODELS.items()
         for masks in own.makes_masks
-        if name not in ("saliency-34", "saliency-101", "saliency-152")  # 18 and 50 with more of the same blocks
+        if name == "saliency-50" or "saliency" not in name  # 18 is below, and the rest repeat the blocks of these two
     ),
     *((name, "instances", {}) for name in METHODS),
     ("saliency-18", "instances", {"grabcut": True, "recipe": "tea"}),

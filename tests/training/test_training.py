@@ -119,7 +119,8 @@ def test_the_working_size_keeps_the_smallest_objects_of_a_large_frame():
 
 def test_small_gradients_survive_the_fp16_of_older_gpus(monkeypatch):
     monkeypatch.setattr(hardware, "precision", lambda _: torch.float16)
-    network, recipe = torch.nn.Linear(1, 1), SimpleNamespace(loss=lambda logits, _: 1e-9 * logits.float().sum())
+    network = torch.nn.Linear(1, 1)
+    recipe = SimpleNamespace(training_loss=lambda outputs, _: 1e-9 * outputs.float().sum())
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
     loop.take_step(network, recipe, optimiser, hardware.loss_scaler(CPU), torch.ones(1, 1), None)
     assert float(network.weight.grad) == pytest.approx(1e-9, rel=0.01, abs=0)
