@@ -20,7 +20,9 @@ from pipeline.data.captures.decode import encode, resize
 from pipeline.inference.card import Card
 from pipeline.inference.measures import OFF_FRAME
 from pipeline.inference.overlays import overlay
-from pipeline.support.services import LOOPBACK
+from pipeline.support.services import LOOPBACK, claim_port
+
+USUAL_PORT = 8765
 
 SHOWN_SIDE = 1000
 FRESH_SECONDS = 3
@@ -88,7 +90,7 @@ def verdict(line: dict[str, Any], age: float) -> tuple[str, str]:
 
 
 @contextmanager
-def serving(board: Board, port: int) -> Iterator[str]:
+def serving(board: Board, port: int | None) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             # Another site could point its own name at this machine, and so read the page.
@@ -109,9 +111,13 @@ def serving(board: Board, port: int) -> Iterator[str]:
         def handle_error(self, *_: Any) -> None:
             """A browser that closes in mid-answer is no news."""
 
-    with Server((LOOPBACK, port), Handler) as server:
+    try:
+        server = Server((LOOPBACK, port or USUAL_PORT), Handler)
+    except OSError:  # asking first would not do, as a line's cameras all start at once
+        server = Server((LOOPBACK, claim_port(port) if port else 0), Handler)
+    with server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"http://{LOOPBACK}:{port}"
+            yield f"http://{LOOPBACK}:{server.server_port}"
         finally:
             server.shutdown()

@@ -20,9 +20,6 @@ from pipeline.line.record import RECORD, append_to_record, read_record
 from pipeline.line.sources import Frame, camera_frames, file_key, folder_frames, video_frames
 from pipeline.support.errors import UserError
 from pipeline.support.progress import log
-from pipeline.support.services import port_to_use
-
-USUAL_PORT = 8765
 
 
 def watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int | None, keep: int) -> None:
@@ -32,12 +29,12 @@ def watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / ".lock", timeout=0), suppress(KeyboardInterrupt):
-            _watch(predictor, source, out, trigger, port_to_use(port, USUAL_PORT), keep)
+            _watch(predictor, source, out, trigger, port, keep)
     except Timeout as error:
         raise UserError(f"Another `watch` is writing to {out}. Stop it, or name another folder.") from error
 
 
-def _watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int, keep: int) -> None:
+def _watch(predictor: Predictor, source: str, out: Path, trigger: bool, port: int | None, keep: int) -> None:
     board, saver = Board(predictor.card), FrameSaver(out / "kept", keep, np.random.default_rng())
     blank = np.zeros((*predictor.card.frame[::-1], 3), np.uint8)
     predictor.predict(blank, channels="rgb")  # the first frame is the slowest

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from PIL import Image
@@ -21,6 +22,7 @@ from pipeline.core.study import LineParams
 from pipeline.data.captures.decode import encode
 from pipeline.inference.predictor import Predictor
 from pipeline.line.live import Board, serving
+from pipeline.support.errors import UserError
 from pipeline.support.services import claim_port
 from tests.support import add, noise, rows, run, save, tray, write
 
@@ -226,3 +228,10 @@ def test_a_streams_password_is_never_printed(trained_once, tmp_path):
         address = f"rtsp://admin:se%40cret@127.0.0.1:{closed.getsockname()[1]}/a"
         said = run(trained_once.root, "packhouse", "watch", "grade", address, "--out", tmp_path, ok=False)
     assert "cannot open" in said and "cret" not in said
+
+
+def test_a_second_page_finds_a_port_of_its_own_unless_it_names_the_firsts():
+    with serving(None, None) as first, serving(None, None) as second:
+        assert first != second
+        with pytest.raises(UserError, match="is not free"), serving(None, int(first.rpartition(":")[2])):
+            pass
