@@ -12,9 +12,9 @@ from pipeline.core.records import Capture, Label, Region, Size
 from pipeline.core.study import parse_size
 from pipeline.data.captures.decode import encode, read_image
 from pipeline.evaluation.figures import scoring_for
-from pipeline.evaluation.scores import TAILS
-from pipeline.inference.measures import runs_off
 from pipeline.inference.predictor import Predictor
+from pipeline.inference.sizes import runs_off
+from pipeline.inference.verdicts import TAILS
 from pipeline.samples import areca
 from pipeline.support.parallel import parallel_map
 

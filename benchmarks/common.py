@@ -22,9 +22,13 @@ from pipeline.core.workspace import Workspace
 from pipeline.data.dataset import Dataset
 from pipeline.samples.writer import write_batch
 
-LIKE = {"waxberry": "apple", "lemon-outlines": "apple", "tea": "tea"}
+LIKE = {"waxberry": "apple", "tea": "tea"}
 LIKE |= dict.fromkeys(["beans", "coffee-trays", "nuts", "rings", "areca-sample"], "areca")
 LIKE |= dict.fromkeys(["lemons", "tiles", "coffee-defects", "lemon-stems", "jujube-sample"], "jujube")
+OPTIONS = {
+    "apple-defects": "--reject bruise,cut,puncture --harmless stem",
+    "lemon-outlines": "--part pedicel:name,illness:name,blemish:name --reject illness,blemish --harmless pedicel",
+}
 SAMPLES = {"areca-sample": 100, "jujube-sample": 240}
 SMALL = ("nuts", "rings", "areca-sample")
 
@@ -91,10 +95,10 @@ def run(workspace: Workspace, *command: object) -> float:
     return cost(workspace, *command).seconds
 
 
-def workspace_with(folder: Path, data: Path, like: str) -> Workspace:
+def workspace_with(folder: Path, data: Path, like: str | None, *options: str) -> Workspace:
     """A new workspace whose one study, `s`, holds the set."""
     workspace = create_workspace(folder)
-    run(workspace, "packhouse", "add", "s", data, "--like", like)
+    run(workspace, "packhouse", "add", "s", data, *(["--like", like] if like else []), *options)
     return workspace
 
 
@@ -120,7 +124,7 @@ def study_of(name: str, given: argparse.Namespace) -> Dataset:
         if name.endswith("-sample"):
             data = given.work / f"{name}-batch"
             write_batch(LIKE[name], SAMPLES[name], 0, data)
-        workspace = workspace_with(folder, data, LIKE[name])
+        workspace = workspace_with(folder, data, LIKE.get(name), *OPTIONS.get(name, "").split())
         if name in SMALL:  # a tenth of them would be one photo
             workspace.params_file.write_text(workspace.params_file.read_text().replace("test: 0.1", "test: 0.3"))
         run(workspace, "dvc", "repro", "labels@s", "split@s")

@@ -13,7 +13,8 @@ from pipeline.commands.cross_validate import trials_within_train
 from pipeline.core import geometry
 from pipeline.core.records import Label
 from pipeline.data.dataset import Dataset
-from pipeline.evaluation.scores import TAILS, Resamples
+from pipeline.evaluation.scores import Resamples
+from pipeline.inference.verdicts import TAILS
 from pipeline.papers.entries import Entry
 from pipeline.papers.trials import Outcome, Trial
 

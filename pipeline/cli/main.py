@@ -14,6 +14,7 @@ from pipeline.cli import hooks, label, on_the_line
 from pipeline.cli.common import Out, StudyName, comma_list, open_study
 from pipeline.support.errors import UserError
 from pipeline.support.progress import log
+from pipeline.tasks.registry import NAMES
 
 app = typer.Typer(
     help="Capture, label, `dvc repro`, look at what failed, relabel.",
@@ -43,7 +44,7 @@ def _options(
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    samples: Annotated[bool, typer.Option("--samples", help="Include the four rendered sample studies.")] = False,
+    samples: Annotated[bool, typer.Option("--samples", help="Include the rendered sample studies.")] = False,
     remote: Annotated[str | None, typer.Option(help="Where `dvc push` keeps data and models.")] = None,
 ) -> None:
     """Make a workspace, or refresh the dvc.yaml of one."""
@@ -61,9 +62,11 @@ def add(
     like: Annotated[
         str | None, typer.Option(help="Start from a paper's settings: areca, jujube, apple or tea.")
     ] = None,
+    task: Annotated[str | None, typer.Option(help=f"Where the labels do not show it: {', '.join(NAMES)}.")] = None,
     classes: Annotated[str, typer.Option(help="The classes, as a,b, where there are no labels yet.")] = "",
     part: Annotated[list[str] | None, typer.Option(help="A class that lies in another, as cavity:shell.")] = None,
     reject: Annotated[list[str] | None, typer.Option(help="A class that must not pass.")] = None,
+    harmless: Annotated[list[str] | None, typer.Option(help="A class that is no defect, such as a stem.")] = None,
     group_by: Annotated[str | None, typer.Option(help="A regular expression that finds the fruit in a name.")] = None,
 ) -> None:
     """Copy in a batch of captures and their labels."""
@@ -75,9 +78,9 @@ def add(
     if not all(inner and outer for inner, _, outer in pairs):
         raise UserError("--part takes the part and then the object that holds it, as in --part cavity:shell.")
     parts = {inner.strip(): outer.strip() for inner, _, outer in pairs}
-    add_batch(
-        Workspace.find(), study, path, AddOptions(like, comma_list(classes), parts, comma_list(*reject or []), group_by)
-    )
+    rejected, spared = comma_list(*reject or []), comma_list(*harmless or [])
+    options = AddOptions(like, comma_list(classes), parts, rejected, group_by, task and task.lower(), spared)
+    add_batch(Workspace.find(), study, path, options)
     log.info("`packhouse status` says what to do next.")
 
 
@@ -164,7 +167,9 @@ def compare(
 
 @app.command()
 def export(
-    study: StudyName, format: Annotated[str, typer.Option(help="masks, coco, yolo or folders.")], out: Out
+    study: StudyName,
+    format: Annotated[str, typer.Option(help="coco, yolo, voc, masks, label-studio or folders.")],
+    out: Out,
 ) -> None:
     """Write the labelled set for other tools."""
     from pipeline.commands.export import export_dataset

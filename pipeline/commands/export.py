@@ -21,7 +21,7 @@ PLAIN = (".jpg", ".jpeg", ".png")
 
 def export_dataset(dataset: Dataset, format_name: str, out: Path) -> None:
     study, split, labels = dataset.study, dataset.split, dataset.labels.by_path
-    writers = {name: own.write for name, own in FORMATS.items() if own.write and own.suits(study)}
+    writers = {name: own.write for name, own in FORMATS.items() if own.write and own.holds(study)}
     if format_name not in writers:
         raise UserError(f'The labels of {study.name} can be written as {" or ".join(writers)}, not as "{format_name}".')
     labelled = [

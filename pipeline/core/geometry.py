@@ -9,6 +9,7 @@ from pipeline.core.records import Box, Region, Size
 
 FARTHEST_POINT = 1e7
 MOST_CROSSINGS = 20_000_000
+MOST_OVERHANG = 0.05  # of the photo's side. Editors let a box slip over the edge, and it is cut there
 
 
 def polygon(name: str, points: np.ndarray, size: Size) -> Region:
@@ -35,6 +36,27 @@ def polygon(name: str, points: np.ndarray, size: Size) -> Region:
     toggles = np.zeros((bottom - top, right - left + 1), np.uint8)
     np.bitwise_xor.at(toggles, (rows - top, columns - left), 1)
     return Region.of(name, np.bitwise_xor.accumulate(toggles, axis=1)[:, :-1].view(bool), left, top)
+
+
+def upright_box(name: str, corners: np.ndarray, size: Size) -> Region:
+    """From left, top, right and bottom as a file gives them. However thin, a box keeps a pixel."""
+    if corners.shape != (4,) or not (np.abs(corners) < FARTHEST_POINT).all():
+        raise ValueError("its box is not four ordinary numbers")
+    start, end, frame = corners[:2], corners[2:], np.array(size)
+    place = "its box, from {:g}, {:g} to {:g}, {:g},".format(*corners.round(1))
+    if (end <= start).any():
+        raise ValueError(f"{place} is {'inverted' if (end < start).any() else 'empty'}")
+    if (np.maximum(-start, end - frame) > 1 + MOST_OVERHANG * frame).any() or (
+        np.maximum(-end, start - frame) >= 0
+    ).any():
+        raise ValueError(f"{place} lies outside the photo of {size[0]}x{size[1]}")
+    return Region.filled(name, whole_pixels(corners, size))
+
+
+def whole_pixels(corners: np.ndarray, size: Size) -> Box:
+    left, top, right, bottom = np.ceil(corners - 0.5).astype(int).tolist()
+    x, y = min(max(left, 0), size[0] - 1), min(max(top, 0), size[1] - 1)
+    return x, y, max(1, min(right, size[0]) - x), max(1, min(bottom, size[1]) - y)
 
 
 def turned(points: np.ndarray, degrees: float) -> np.ndarray:
@@ -112,17 +134,18 @@ def union(name: str, regions: Sequence[Region]) -> Region:
     return Region.of(name, mask, box[0], box[1])
 
 
-def boxes_meet(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(N, M) bool, from (N, 4) and (M, 4) boxes."""
+def shared_areas(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, M), from (N, 4) and (M, 4) boxes."""
     a, b = first[:, None], second
-    return np.asarray(((a[..., :2] < b[:, :2] + b[:, 2:]) & (b[:, :2] < a[..., :2] + a[..., 2:])).all(axis=-1))
+    extents = np.minimum(a[..., :2] + a[..., 2:], b[:, :2] + b[:, 2:]) - np.maximum(a[..., :2], b[:, :2])
+    return np.asarray(extents.clip(0).prod(axis=-1))
 
 
 def overlaps(first: Sequence[Region], second: Sequence[Region]) -> np.ndarray:
     """(len(first), len(second)) counts of shared pixels. Only pairs whose boxes meet are decoded."""
-    shared = np.zeros((len(first), len(second)), int)
-    if shared.size:
-        for i, j in np.argwhere(boxes_meet(*(np.array([region.box for region in own]) for own in (first, second)))):
+    shared = shared_areas(*(np.array([region.box for region in own], int).reshape(-1, 4) for own in (first, second)))
+    for i, j in np.argwhere(shared).tolist():
+        if not (first[i].is_box and second[j].is_box):
             shared[i, j] = np.count_nonzero(first[i].mask & within(second[j], first[i].box))
     return shared
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from statistics import mode
 from typing import Any, Self
 
 import cv2
@@ -50,6 +51,14 @@ class Region:
     rle: str = ""
     area: int = 0
     score: float | None = None
+    risk: float | None = None  # that a predicted object is one to reject
+    decision: str | None = None
+
+    @classmethod
+    def filled(cls, name: str, box: Box, score: float | None = None) -> Self:
+        width, height = box[2:]
+        rle = coco.frPyObjects({"size": [height, width], "counts": [0, width * height]}, height, width)
+        return cls(name, box, rle["counts"].decode(), width * height, score)
 
     @classmethod
     def of(cls, name: str, mask: np.ndarray, x: int = 0, y: int = 0, score: float | None = None) -> Self:
@@ -70,6 +79,10 @@ class Region:
         width, height = self.box[2:]
         decode = _decode_small if width * height <= MOST_PIXELS_REMEMBERED else _decode
         return decode(self.rle, width, height).copy()
+
+    @property
+    def is_box(self) -> bool:
+        return self.area == self.box[2] * self.box[3]
 
     @property
     def window(self) -> tuple[slice, slice]:
@@ -101,6 +114,11 @@ class Label:
     choice: str | None = None
     ignore: Region | None = None
     merged: bool = False  # a region is a whole class, as in a mask file, and not one object
+
+    @property
+    def main_class(self) -> str:
+        """The choice, or the class with the most regions."""
+        return self.choice or mode(sorted(region.name for region in self.regions) or [""])
 
     def to_json(self) -> dict[str, Any]:
         regions = [region.to_json() for region in self.regions]
@@ -153,6 +171,7 @@ class Prediction:
     decision: str | None = None  # a classifier's "pass", "review" or "reject"
     familiar: bool = True  # the frame is like those of the training set
     texture: np.ndarray | None = None  # (D,) what that is judged by, if not the embedding. It is not stored
+    faint: tuple[Region, ...] = ()  # boxes that scored below the threshold
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -163,7 +182,7 @@ class Prediction:
             "heat": None if self.heat is None else self.heat.tolist(),
             "decision": self.decision,
             "familiar": self.familiar,
-        }
+        } | ({"faint": [[own.name, own.box, own.score] for own in self.faint]} if self.faint else {})
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
@@ -177,4 +196,5 @@ class Prediction:
             heat,
             data["decision"],
             data["familiar"],
+            faint=tuple(Region.filled(name, tuple(box), score) for name, box, score in data.get("faint", ())),
         )

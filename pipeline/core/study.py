@@ -26,7 +26,11 @@ from pipeline.tasks.registry import TASKS, task_of, tasks_with
 
 type Copies = Literal["none", "x3", "x4", "x8"]
 type PaperName = Literal["areca", "jujube", "apple", "tea"]
-NEEDS = {"line.miss_rate": "line.reject", "line.groups_are_items": "line.reject", "line.frame": "line.mm_per_px"}
+NEEDS = {
+    **{f"line.{key}": "line.reject" for key in ("miss_rate", "groups_are_items", "harmless", "max_share")},
+    "line.frame": "line.mm_per_px",
+    "line.band_by": "line.bands",
+}
 
 
 def _listed(value: object) -> object:
@@ -148,12 +152,23 @@ class DoseRule(Section):
 
 class LineParams(Section):
     reject: Names = []
+    harmless: Names = []
+    max_share: dict[str, Annotated[float, Field(ge=0, lt=1)]] = {}  # of an object, that a part to reject may cover
+    bands: dict[str, Annotated[float, Field(ge=0)]] = {}  # where each starts
+    band_by: Literal["breadth_mm", "length_mm", "area_mm2"] = "breadth_mm"
     groups_are_items: bool = False
     miss_rate: float = Field(default=0.05, ge=0.0001, lt=0.5)
     mm_per_px: float | None = Field(default=None, gt=0)
     frame: Annotated[tuple[PositiveInt, PositiveInt] | None, BeforeValidator(_sized)] = None
     dose: DoseRule | None = None
     min_confidence: float = Field(default=0.8, ge=0, le=1)
+
+    @field_validator("bands")
+    @classmethod
+    def _start_apart(cls, bands: dict[str, float]) -> dict[str, float]:
+        if len(set(bands.values())) < len(bands):
+            raise ValueError("should each start at a size of their own")
+        return dict(sorted(bands.items(), key=lambda band: band[1]))
 
 
 class Schema(Section):
@@ -170,6 +185,14 @@ class Schema(Section):
     @property
     def has_objects(self) -> bool:
         return task_of(self).has_objects
+
+    @property
+    def only_boxes(self) -> bool:
+        return task_of(self).only_boxes
+
+    @property
+    def has_outlines(self) -> bool:
+        return self.has_masks and not self.only_boxes
 
     def class_id(self, name: str) -> int:
         return self.classes.index(name) + 1
@@ -289,5 +312,12 @@ def _faults_between_keys(block: dict[str, Any]) -> Iterator[str]:
         if whole in parts:
             yield f'parts: "{whole}" is itself a part, and cannot hold "{part}"'
     line = block["line"] if isinstance(block.get("line"), dict) else {}
-    reject = names(line.get("reject"))
-    yield from (f'line.reject: "{name}" is not one of {known}' for name in reject if name not in classes)
+    reject, harmless = names(line.get("reject")), names(line.get("harmless"))
+    for key, listed in {"reject": reject, "harmless": harmless}.items():
+        yield from (f'line.{key}: "{name}" is not one of {known}' for name in listed if name not in classes)
+    if task and task.only_boxes and line.get("band_by") == "area_mm2":
+        yield "line.band_by: a box tells no area. Use breadth_mm or length_mm"
+    yield from (f'line.harmless: "{name}" is also a class to reject' for name in harmless if name in reject)
+    for name in map(str, line["max_share"]) if isinstance(line.get("max_share"), dict) else ():
+        if name not in parts or name not in reject:
+            yield f'line.max_share: "{name}" should be a part, and be named in line.reject'

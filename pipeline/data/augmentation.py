@@ -14,7 +14,7 @@ from pipeline.core.records import Capture, Label
 from pipeline.core.study import Schema
 from pipeline.data.captures.decode import encode, read_resized
 from pipeline.data.dataset import Dataset
-from pipeline.data.training_set import SUFFIXES, Example, TrainingSet
+from pipeline.data.training_set import BOXES, SUFFIXES, Example, TrainingSet
 from pipeline.support.cache import Cache
 from pipeline.support.files import digest
 from pipeline.tasks.registry import task_of
@@ -49,10 +49,11 @@ def _bundle(schema: Schema, size: int, source: Path, turns: list[str], pair: tup
     capture, label = pair
     layers = {"images": read_resized(source / capture.path, size)}
     painted, small = task_of(schema).label_rules.layers(label, schema), geometry.fitted(capture.size, size)
-    layers |= {kind: geometry.resize_ids(ids, small) for kind, ids in painted.items()}
+    layers |= {kind: geometry.resize_ids(ids, small) for kind, ids in painted.items() if kind != BOXES}
     files = {
         (turn, kind): encode(_turned(pixels, turn), SUFFIXES[kind]) for turn in turns for kind, pixels in layers.items()
     }
+    files |= {(turn, BOXES): _turned_boxes(painted[BOXES], turn) for turn in turns if BOXES in painted}
     listed = [(*key, len(content)) for key, content in files.items()]
     header = json.dumps({"area": int(np.count_nonzero(layers.get("masks", 0))), "files": listed})
     return b"".join([header.encode(), b"\n", *files.values()])
@@ -65,7 +66,7 @@ def _unpack(bundle: bytes, folder: Path, side: str, capture: Capture, label: Lab
     for turn, kind, length in header["files"]:
         example = examples.setdefault(turn, Example(side, capture.id, turn, label.choice, header["area"]))
         file = folder / example.file(kind)
-        if len(examples) == 1:
+        if example is next(iter(examples.values())):
             file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(bundle[start : start + length])
         start += length
@@ -78,6 +79,11 @@ def _turned(pixels: np.ndarray, turn: str) -> np.ndarray:
     view = _turner().apply(pixels, group_element=turn)
     # NumPy copies a turned view far quicker plane by plane than three bytes at a time.
     return np.ascontiguousarray(view) if view.ndim == 2 else np.stack(list(view.transpose(2, 0, 1)), axis=2)
+
+
+def _turned_boxes(boxes: np.ndarray, turn: str) -> bytes:
+    rows = boxes if turn == "e" else _turner().apply_to_bboxes(boxes, group_element=turn)
+    return "".join("{:.6f} {:.6f} {:.6f} {:.6f} {:g}\n".format(*row) for row in rows.tolist()).encode()
 
 
 @cache

@@ -12,7 +12,8 @@ from pipeline.core.study import Schema
 from pipeline.data.captures.decode import read_ids, read_image
 
 MANIFEST = "manifest.json"
-SUFFIXES = {"images": ".jpg", "masks": ".png", "instances": ".png"}
+BOXES = "corners"  # a row a box: left, top, right and bottom as shares of the frame, and the class from 0
+SUFFIXES = {"images": ".jpg", "masks": ".png", "instances": ".png", BOXES: ".txt"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class TrainingSet:
 
     def ids(self, example: Example, kind: str) -> np.ndarray:
         return read_ids(self.folder / example.file(kind))
+
+    def boxes(self, example: Example) -> np.ndarray:
+        return np.array((self.folder / example.file(BOXES)).read_bytes().split(), np.float32).reshape(-1, 5)
 
     def save(self) -> None:
         examples = [vars(example) for example in self.examples]

@@ -1,7 +1,7 @@
 """Figures from counts. Each task says what it counts in a photo, and which figures follow."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -51,6 +51,10 @@ class Scoring(ABC):
         self, result: ImageResult, truth: Label, prediction: Prediction, trained: Mapping[str, Any]
     ) -> Iterator[Issue]:
         """Reasons to think the label wrong. `trained` is what training recorded."""
+
+    def ranked_figures(self, results: Sequence[ImageResult], weights: np.ndarray) -> dict[str, np.ndarray]:
+        """By metric, in each draw of the (draws, photos) weights: shares that are no ratio of counts."""
+        return {}
 
     def headline_of(self, total: Total) -> Figure:
         return next(figure for figure in self.figures(total) if figure.metric == self.headline)

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from pipeline.core.records import Capture, Region
 from pipeline.data.labels.objects import Instance
 
@@ -25,6 +27,15 @@ class TrueObject:
     iou: float  # with the predicted object that fits it best
 
 
+@dataclass(frozen=True)
+class Ranked:
+    """The boxes of one class in one photo."""
+
+    true: int
+    scores: np.ndarray  # (found,)
+    hits: np.ndarray  # (IoUs, found) bool
+
+
 @dataclass
 class ImageResult:
     capture: Capture
@@ -34,9 +45,9 @@ class ImageResult:
     failures: list[Failure] = field(default_factory=list)
     wrong_pixels: list[Region] = field(default_factory=list)
     objects: list[TrueObject] = field(default_factory=list)
-    pairs: list[tuple[Instance, Instance, bool]] = field(
-        default_factory=list
-    )  # true, found, and whether the true one touches
+    # True, found, and whether the true one touches.
+    pairs: list[tuple[Instance, Instance, bool]] = field(default_factory=list)
+    ranked: dict[str, Ranked] = field(default_factory=dict)
 
     def add_error(self, name: str, error: float, touches: bool) -> None:
         for key in (name, f"touching_{name}") if touches else (name,):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.core import geometry
-from pipeline.core.records import Label
+from pipeline.core.records import Label, Region
 from pipeline.core.study import Schema
 from pipeline.data.labels.objects import Instance, objects_of, touching
 from pipeline.evaluation.image_result import Failure, ImageResult, TrueObject
@@ -17,24 +17,29 @@ LEAST_IOU = 0.1  # below it, an object was missed and not badly outlined
 MOST_PART_ERROR = 0.15
 
 
-def match(ious: np.ndarray, scores: Sequence[float]) -> dict[int, int]:
+def match(ious: np.ndarray, scores: Sequence[float], least: float = MATCH_IOU) -> dict[int, int]:
     """True index to predicted index, as COCO does it: surest first, each takes the best true object still free."""
     pairs: dict[int, int] = {}
     free = ious.copy()
-    for found in np.argsort(-np.array(scores), kind="stable") if ious.size else ():
+    order = np.argsort(-np.array(scores), kind="stable")
+    for found in order[ious.max(axis=0, initial=0)[order] >= least]:
         best = int(free[:, found].argmax())
-        if free[best, found] >= MATCH_IOU:
+        if free[best, found] >= least:
             pairs[best] = int(found)
             free[best] = 0
     return pairs
 
 
+def not_ignored(found: Sequence[Region], truth: Label) -> list[Region]:
+    ignored = geometry.overlaps(found, [truth.ignore or Region("")])[:, 0]
+    return [region for region, pixels in zip(found, ignored, strict=True) if pixels < region.area / 2]
+
+
 def match_objects(result: ImageResult, truth: Label, predicted: Label, schema: Schema) -> None:
     true, found = objects_of(truth, schema), objects_of(predicted, schema)
     true_regions = [item.whole for item in true]
-    if truth.ignore is not None:
-        ignored = geometry.overlaps([item.whole for item in found], [truth.ignore])[:, 0]
-        found = [item for item, pixels in zip(found, ignored, strict=True) if pixels < item.whole.area / 2]
+    counted = set(not_ignored([item.whole for item in found], truth))
+    found = [item for item in found if item.whole in counted]
     shared = geometry.overlaps(true_regions, [item.whole for item in found])
     true_areas, found_areas = np.array([i.whole.area for i in true])[:, None], np.array([i.whole.area for i in found])
     ious = shared / np.maximum(true_areas + found_areas - shared, 1)

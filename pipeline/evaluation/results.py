@@ -67,7 +67,7 @@ class Evaluation:
         study = self.dataset.study
         if not study.line.reject or not self.on("test"):
             return None
-        return count_verdicts(self.dataset.labelled("test"), self.predictions, self.dataset.split.groups, study.line)
+        return count_verdicts(self.dataset.labelled("test"), self.predictions, self.dataset.split.groups, study)
 
     @cached_property
     def slices(self) -> pd.DataFrame:

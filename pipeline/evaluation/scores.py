@@ -11,13 +11,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
 from pipeline.evaluation.figures import Figure, Scoring, Total, ratio
 from pipeline.evaluation.image_result import ImageResult
+from pipeline.inference.verdicts import TAILS, exact_interval
 
 RESAMPLES = 1000
-TAILS = (0.025, 0.975)
+RANKED_EVERY = 5  # of those serves a figure that ranks all boxes anew for each
 LEAST_GROUPS_FOR_BIAS = 5  # an error has no worst value, so the largest one seen stands in for it
 NONE = (None, None)
 
@@ -102,22 +102,22 @@ def score(results: Sequence[ImageResult], groups: Mapping[str, str], scoring: Sc
     resamples = Resamples(results, groups)
     counts = len(results), resamples.groups
     rates = zip(scoring.figures(resamples.total()), scoring.figures(resamples.by_group), strict=True)
-    return [
+    scores = [
         Score(figure.metric, figure.of_class, float(figure.values[0]), *resamples.rate_interval(figure, own), *counts)
         for figure, own in rates
         if np.isfinite(figure.values[0])
-    ] + [Score(metric, "", float(value), *interval, *counts) for metric, value, interval in resamples.errors()]
+    ]
+    for metric, draws in scoring.ranked_figures(results, resamples.weights_by_capture()[::RANKED_EVERY]).items():
+        unseen = resamples.unseen_share(scoring.headline_of(resamples.by_group).sizes)[::RANKED_EVERY]
+        scores.append(Score(metric, "", float(draws[0]), *limits(draws, unseen, 0, 1), *counts))
+    return scores + [
+        Score(metric, "", float(value), *interval, *counts) for metric, value, interval in resamples.errors()
+    ]
 
 
 def limits(draws: np.ndarray, unseen_share: np.ndarray, worst: float, best: float) -> tuple[float, float]:
     low, high = ((draws + unseen_share * (unseen - draws))[1:] for unseen in (worst, best))
     return float(np.nanquantile(low, TAILS[0])), float(np.nanquantile(high, TAILS[1]))
-
-
-def exact_interval(hits: float, trials: float) -> tuple[float, float]:
-    low = betaincinv(hits, trials - hits + 1, TAILS[0]) if hits > 0 else 0.0
-    high = betaincinv(hits + 1, trials - hits, TAILS[1]) if hits < trials else 1.0
-    return float(low), float(high)
 
 
 def _quantiles(ordered: np.ndarray, weights: np.ndarray, unseen_share: float) -> np.ndarray:

@@ -33,6 +33,14 @@ class Processing(Strict):
     grabcut: bool = False
 
 
+class BoxScores(Strict):
+    """From a detector's logit to the chance that a box is right, and the least chance of a box that is reported."""
+
+    slope: float = 1
+    shift: float = 0
+    least: float = 0.35
+
+
 class Card(Schema):
     id: str = ""
     study: str
@@ -43,6 +51,7 @@ class Card(Schema):
     files: dict[str, str] = {}  # their digests
     processing: Processing = Processing()
     outlines: Outlines = Outlines()
+    box_scores: BoxScores = BoxScores()
     least_light: list[float] = [0, 0]  # the brightness and contrast of a familiar frame
     warmth: float = 0  # by how much red usually exceeds blue, where nearly all frames lean one way
     line: LineParams = LineParams()

@@ -12,9 +12,11 @@ from PIL import Image, ImageDraw, ImageFont
 from pipeline.core.records import Prediction, Region
 from pipeline.core.study import Schema
 from pipeline.data.labels.objects import objects_of
+from pipeline.inference.measures import decision_of
 
 # Hues that produce, trays and leaves seldom have.
 COLOURS = ("#00b8ff", "#ff3dd8", "#ffd500", "#7c4dff", "#00e5b0", "#ff7a00", "#2962ff", "#c6ff00", "#ff1744")
+LEAST_NAMED_PX = 24  # words would hide a smaller object, and its neighbours
 # The systems' own fonts that have Chinese characters.
 FONTS = (
     "msyh.ttc",
@@ -36,7 +38,10 @@ def overlay(pixels: np.ndarray, prediction: Prediction, schema: Schema) -> np.nd
     words = [((4.0, 4.0), "lt", f"{prediction.label.choice}: {prediction.decision}")] if prediction.label.choice else []
     for number, item in enumerate(objects_of(prediction.label, schema) if schema.has_objects else (), 1):
         x, y, width, height = item.whole.box  # on the object: beside it, the words could lie on its neighbour
-        words.append((((x + width / 2) * scale, (y + height / 2) * scale), "mm", f"{number} {item.whole.name}"))
+        middle, decision = ((x + width / 2) * scale, (y + height / 2) * scale), decision_of(item, prediction)
+        if max(width, height) * scale >= LEAST_NAMED_PX:
+            words.append((middle, "md" if decision else "mm", f"{number} {item.whole.name}"))
+            words += [(middle, "ma", decision)] if decision else []
     picture = Image.fromarray(drawn)
     for place, anchor, text in words:
         style: dict[str, Any] = {"anchor": anchor, "stroke_width": 2, "stroke_fill": "black"}

@@ -3,15 +3,18 @@
 Each region is enlarged on its own, from its logits and not from its mask, so outlines are smooth and areas true.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from pipeline.core.records import Region, Size
-from pipeline.core.study import Schema, Strict
+from pipeline.core.study import LineParams, Schema, Strict
 from pipeline.inference import separation
 from pipeline.inference.logits import Logits, sigmoid
 
 LEAST_OBJECT_PX = 16  # at the working size, where objects are some 30 pixels across
+LEAST_SPOT_PX = 4
 
 
 class Outlines(Strict):
@@ -34,7 +37,9 @@ def class_regions(logits: Logits, schema: Schema, size: Size) -> list[Region]:
     return [region for region in regions if region.area]
 
 
-def object_regions(logits: Logits, schema: Schema, outlines: Outlines, size: Size) -> list[Region]:
+def object_regions(
+    logits: Logits, schema: Schema, outlines: Outlines, size: Size, line: LineParams | None = None
+) -> list[Region]:
     """Each object, filled, and then its parts. Where a network learnt no cores, the parts mark the objects."""
     margin = logits.foreground() - outlines.level
     parts = {name: logits.margin(schema.class_id(name)) - outlines.part_levels.get(name, 0) for name in schema.parts}
@@ -45,24 +50,37 @@ def object_regions(logits: Logits, schema: Schema, outlines: Outlines, size: Siz
         rows, columns = own.nonzero()
         if len(rows) < LEAST_OBJECT_PX:
             continue
-        name = _class_of(logits.at(rows[::3] + window[0].start, columns[::3] + window[1].start), schema)
+        votes = _votes(logits.at(rows[::3] + window[0].start, columns[::3] + window[1].start), schema)
+        name = max(votes, key=votes.__getitem__)
         score = float(sigmoid(margin[window][own]).mean() * (1 if core is None else sigmoid(core[window][own].max())))
         if outlines.dent and (dent := separation.dent(own)) > outlines.dent:
             score *= (outlines.dent / dent) ** 2
         maps = {part: np.minimum(parts[part][window], margin[window]) for part in parts if schema.parts[part] == name}
-        for own_name, values in {name: margin[window], **maps}.items():
-            regions.append(_enlarged(own_name, values, (window, own), logits.frame, size, score))
+        whole = _enlarged(name, margin[window], (window, own), logits.frame, size, score)
+        if line and line.reject:
+            whole = replace(whole, risk=_risk(votes, {part: parts[part][window][own] for part in maps}, line))
+        regions += [whole, *(_enlarged(part, maps[part], (window, own), logits.frame, size, score) for part in maps)]
     return [region for region in regions if region.area]
 
 
-def _class_of(logits: np.ndarray, schema: Schema) -> str:
-    """One vote for the whole object, from its (classes + 1, pixels) logits."""
+def _votes(logits: np.ndarray, schema: Schema) -> dict[str, float]:
+    """The chance of each class of object, from one object's (classes + 1, pixels) logits."""
     shares = np.exp(logits - logits.max(axis=0))
+    sums = (shares / shares.sum(axis=0)).sum(axis=1)[1:] + 1e-9
     votes: dict[str, float] = {}
-    for name, vote in zip(schema.classes, (shares / shares.sum(axis=0)).sum(axis=1)[1:], strict=True):
+    for name, vote in zip(schema.classes, (sums / sums.sum()).tolist(), strict=True):
         whole = schema.parts.get(name, name)
         votes[whole] = votes.get(whole, 0) + vote
-    return max(votes, key=lambda name: votes[name])
+    return votes
+
+
+def _risk(votes: dict[str, float], margins: dict[str, np.ndarray], line: LineParams) -> float:
+    """For a part, it is how sure the network is of the pixel that would take that part past its limit."""
+    risks = [sum(votes.get(name, 0) for name in line.reject)]
+    for name in margins.keys() & line.reject:
+        allowed = max(LEAST_SPOT_PX - 1, int(line.max_share.get(name, 0) * len(margins[name])))
+        risks.append(float(sigmoid(-np.partition(-margins[name].astype(float), allowed)[allowed])))
+    return round(min(1, max(risks)), 6)
 
 
 def _enlarged(name: str, margin: np.ndarray, piece: separation.Piece, frame: Size, size: Size, score: float) -> Region:

@@ -15,6 +15,7 @@ from pipeline.support.names import counted
 
 DECISIONS = ("pass", "review", "reject")  # from mildest to hardest
 CONFIDENCE = 0.95
+TAILS = (0.025, 0.975)
 
 
 class Thresholds(Strict):
@@ -53,6 +54,14 @@ def upper_bound(share_passed: float, defects: float) -> float:
 
     passed = share_passed * defects
     return float(betaincinv(passed + 1, defects - passed, CONFIDENCE)) if passed < defects else 1.0
+
+
+def exact_interval(hits: float, trials: float) -> tuple[float, float]:
+    from scipy.special import betaincinv
+
+    low = betaincinv(hits, trials - hits + 1, TAILS[0]) if hits > 0 else 0.0
+    high = betaincinv(hits + 1, trials - hits, TAILS[1]) if hits < trials else 1.0
+    return float(low), float(high)
 
 
 def defects_needed(miss_rate: float, passed: int = 0) -> int:

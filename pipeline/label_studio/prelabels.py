@@ -38,4 +38,4 @@ class Prelabels:
         # The model may be older than the list of classes.
         regions = tuple(region for region in separate_regions(label, study) if region.name in study.classes)
         label = replace(label, regions=regions, choice=label.choice if label.choice in study.classes else None)
-        return [{"model_version": self.version, "result": write_results(as_shown(label))}]
+        return [{"model_version": self.version, "result": write_results(as_shown(label), study.only_boxes)}]

@@ -11,8 +11,8 @@ from pipeline.support.errors import UserError
 from pipeline.support.files import file_digest
 from pipeline.support.tables import read_table
 
-IMAGES, OBJECTS = "images.csv", "objects.csv"
-OUTPUTS = (OBJECTS, "masks", "instances", "overlays", "cutouts", IMAGES)  # the last marks the folder as whole
+IMAGES, OBJECTS, LOT = "images.csv", "objects.csv", "lot.csv"
+OUTPUTS = (OBJECTS, LOT, "masks", "instances", "overlays", "cutouts", IMAGES)  # the last marks the folder as whole
 
 
 def holds_answers(folder: Path) -> bool:

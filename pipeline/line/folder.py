@@ -8,10 +8,10 @@ from pipeline.data.captures.decode import UnreadableError, check_one_page, encod
 from pipeline.data.captures.scan import list_files, photos_and_masks, suffix
 from pipeline.data.captures.sheet import SHEET_NAME, read_sheet
 from pipeline.data.labels.mask_files import write_masks
-from pipeline.inference import measures, overlays
+from pipeline.inference import lot, measures, overlays
 from pipeline.inference.card import Card
 from pipeline.inference.predictor import Predictor
-from pipeline.line.answers_folder import IMAGES, OBJECTS, replacing_answers, without_answers
+from pipeline.line.answers_folder import IMAGES, LOT, OBJECTS, replacing_answers, without_answers
 from pipeline.support.errors import UserError
 from pipeline.support.files import file_digest, write_whole
 from pipeline.support.names import counted, group_in_name
@@ -106,7 +106,10 @@ def _stated_beside(photo: Path) -> dict[str, dict[str, Any]]:
 
 def _write_tables(card: Card, rows: list[dict[str, Any]], out: Path) -> None:
     objects = ({"path": row["path"], **item, "model": card.id} for row in rows for item in row.get("objects", ()))
-    write_table(out / OBJECTS, ["path", *measures.COLUMNS, "model"], objects)
+    columns = ["path", *measures.COLUMNS, *measures.share_columns(card), "model"]
+    write_table(out / OBJECTS, columns, objects)
+    if card.has_masks:
+        write_table(out / LOT, lot.COLUMNS, lot.lot_rows([row.get("objects", ()) for row in rows], card))
     decoder = task_of(card).decoder
     images = (row | {"model": card.id} for row in decoder.image_rows(rows, card))
     write_table(out / IMAGES, [*decoder.COLUMNS, "capture", "model"], images)

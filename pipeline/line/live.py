@@ -48,7 +48,8 @@ class Board:
             "unfamiliar": line.get("familiar") is False,
             "dropped": line.get("dropped", 0),
         }
-        self.counts, self.latest = self.counts + Counter(added), (line, pixels, prediction)
+        decisions = Counter(item["decision"] for item in objects if item["decision"])
+        self.counts, self.latest = self.counts + Counter(added) + decisions, (line, pixels, prediction)
         self.posted_at = time.monotonic()
 
     def state(self) -> dict[str, Any]:
@@ -82,6 +83,9 @@ def verdict(line: dict[str, Any], age: float) -> tuple[str, str]:
     objects = line["objects"]
     if not line["familiar"]:
         return "unfamiliar", "review"
+    for decision, words in (("reject", "rejected"), ("review", "to review")):
+        if count := sum(item["decision"] == decision for item in objects):
+            return f"{count} {words}", decision
     if undosed := sum(item["no_dose"] not in (None, OFF_FRAME) for item in objects):
         return f"{undosed} not dosed", "review"
     if doubtful := sum(bool(item["doubt"]) for item in objects):

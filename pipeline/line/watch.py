@@ -92,6 +92,7 @@ def _answer(predictor: Predictor, frame: Frame) -> tuple[dict[str, Any], Predict
 
 def _is_doubtful(predictor: Predictor, line: dict[str, Any]) -> bool:
     least = predictor.card.line.min_confidence
-    unsure = any(item["confidence"] < least for item in [line, *line.get("objects", ())] if "confidence" in item)
-    undecided = bool(predictor.card.line.reject) and line.get("decision") == "review"
+    items = [line, *line.get("objects", ())]
+    unsure = any(item["confidence"] < least for item in items if "confidence" in item)
+    undecided = bool(predictor.card.line.reject) and any(item.get("decision") == "review" for item in items)
     return unsure or undecided or not line["familiar"]

@@ -58,6 +58,8 @@ def compare(dataset: Dataset, budget: Budget, work: Path, out: Path) -> None:
 
 def line_up(study: Study) -> dict[str, TrainParams]:
     """With the study's own model last, if that is another."""
+    if not task_of(study).papers:
+        raise UserError(f"No paper has a line-up for {study.task}. `packhouse cross-validate` and `diff` work.")
     paper, own = PAPERS[study.paper or task_of(study).papers[0]], study.train
     rows = {DEFAULT: TrainParams(steps=own.steps, seed=own.seed, device=own.device)}
     rows |= {

@@ -36,10 +36,11 @@ class Entry:
     @cached_property
     def verdicts(self) -> Verdicts | None:
         """Of folds, in which each photo is `test` once, and is judged by its own fold's thresholds."""
-        line = self.runs[0][0].dataset.study.line
+        study = self.runs[0][0].dataset.study
         held_out = [(pair, own) for trial, own in self.runs for pair in trial.dataset.labelled("test")]
         predictions = {capture.id: own.predictions[capture.id] for (capture, _), own in held_out}
-        return count_verdicts([pair for pair, _ in held_out], predictions, self.groups, line) if line.reject else None
+        labelled = [pair for pair, _ in held_out]
+        return count_verdicts(labelled, predictions, self.groups, study) if study.line.reject else None
 
     def score(self, results: Sequence[ImageResult]) -> list[Score]:
         return score(results, self.groups, self.scoring)

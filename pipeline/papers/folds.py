@@ -14,7 +14,7 @@ def folds_of(dataset: Dataset, count: int, sides: Sequence[str] = SPLITS) -> lis
     groups, seed = dataset.split.groups, dataset.study.split.seed
     classes: dict[str, set[str]] = {}
     for capture, label in dataset.labelled(*sides):
-        classes.setdefault(groups[capture.path], set()).add(label.choice or "")
+        classes.setdefault(groups[capture.path], set()).add(label.main_class)
     if len(classes) < max(count, 4):
         raise UserError(f"{dataset.study.name} has {len(classes)} labelled groups, too few for {count} folds.")
     ordered = sorted(classes, key=lambda group: (sorted(classes[group]), digest(f"{seed}/{group}")))

@@ -14,6 +14,7 @@ from pipeline.data.splits import SPLITS
 from pipeline.evaluation.image_result import Failure, ImageResult
 from pipeline.evaluation.results import Evaluation
 from pipeline.evaluation.scores import Score
+from pipeline.report.lot_chart import lot_tables
 from pipeline.report.pictures import failure_picture
 from pipeline.support.files import write_whole
 from pipeline.support.parallel import parallel_map
@@ -52,6 +53,7 @@ def write_page(evaluation: Evaluation, file: Path, about: dict[str, Any]) -> Non
         copies=_copy_count(evaluation),
         scores={side: {(s.metric, s.of_class): s for s in own} for side, own in evaluation.scores.items()},
         charts=_charts(history) if (history := evaluation.trained.get("history")) else [],
+        lot=lot_tables(evaluation),
         galleries=_galleries(evaluation),
         suspects=_suspects(evaluation),
     )
@@ -80,7 +82,8 @@ def _copy_count(evaluation: Evaluation) -> int:
 
 def _charts(history: Sequence[dict[str, float]]) -> list[dict[str, Any]]:
     table, charts = pd.DataFrame(history).set_index("step"), []
-    for shown in (table.filter(like="loss"), table.drop(columns=table.filter(like="loss"))):
+    for _, names in table.columns.to_series().groupby(lambda name: "loss" not in name):
+        shown = table[names]
         low, last = shown.min(axis=None), table.index[-1]
         high = max(shown.max(axis=None), low + 0.01)
         points = (CHART_HEIGHT * (high - shown) / (high - low)).set_index(CHART_WIDTH * shown.index / last)

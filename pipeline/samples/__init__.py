@@ -1,1 +1,1 @@
-"""Rendered stand-ins for the four papers, so that a fresh clone has something to run on."""
+"""Rendered stand-ins for real photos, so that a fresh clone has something to run on."""

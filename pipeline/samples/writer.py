@@ -13,12 +13,12 @@ from pipeline.data.captures.decode import encode
 from pipeline.data.captures.sheet import SHEET_NAME
 from pipeline.data.labels.formats.label_studio_json import IMAGE, write_results
 from pipeline.data.splits import draw_ranks
-from pipeline.samples import apple, areca, jujube, tea
+from pipeline.samples import apple, areca, jujube, plum, tea
 from pipeline.support.files import digest, write_whole
 from pipeline.support.parallel import parallel_map
 from pipeline.support.tables import write_table
 
-SUBJECTS = {"areca": areca, "jujube": jujube, "apple": apple, "tea": tea}
+SUBJECTS = {"areca": areca, "jujube": jujube, "apple": apple, "tea": tea, "plum": plum, "plum-boxes": plum}
 
 
 def write_batch(subject: str, count: int, seed: int, folder: Path) -> None:
@@ -36,6 +36,7 @@ def _render(subject: str, seed: int, folder: Path, index: int) -> tuple[Capture,
     write_whole(folder / path, photo)
     size = (scene.image.shape[1], scene.image.shape[0])
     label = Label(size, tuple(Region.of(name, mask) for name, mask in scene.regions), scene.choice)
-    annotation = {"id": index + 1, "completed_by": "renderer", "was_cancelled": False, "result": write_results(label)}
+    results = write_results(label, as_boxes=subject.endswith("-boxes"))
+    annotation = {"id": index + 1, "completed_by": "renderer", "was_cancelled": False, "result": results}
     task = {"id": index + 1, "data": {IMAGE: f"/data/upload/1/{digest(path)[:8]}-{path}"}, "annotations": [annotation]}
     return Capture(path, digest(photo), size, label=scene.choice or "", slices=scene.columns), task

@@ -27,6 +27,7 @@ class Task:
     # Raise "train" when the network would come out differently, and "package" when what is fitted after it would.
     # A new Packhouse makes a model again only where one has risen.
     recipe_versions: dict[str, int]
+    only_boxes: bool = False  # and that region is an upright box
     like: str | None = None  # the task whose module is used for a role that this one's folder leaves out
 
     def __getattr__(self, role: str) -> Any:

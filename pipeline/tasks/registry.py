@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pipeline.tasks.interface import Task
 
-NAMES = ("instances", "semantic", "classification")
+NAMES = ("instances", "semantic", "classification", "boxes")
 TASKS: dict[str, Task] = {name: import_module(f"pipeline.tasks.{name}").TASK for name in NAMES}
 
 

@@ -55,15 +55,17 @@ MODELS = {
 
 def model_for(params: TrainParams, schema: Schema) -> Model:
     name = params.model
-    model = MODELS.get(name) or (Model(partial(_own, name=name), MASKS + CLASSES) if _in_timm(name) else None)
+    listed = {"default": MODELS["default"]} if schema.only_boxes else MODELS
+    model = listed.get(name) or (Model(partial(_own, name=name), MASKS + CLASSES) if _in_timm(name) else None)
     if model is None or schema.has_masks not in model.makes_masks:
-        fitting = [own for own in MODELS if schema.has_masks in MODELS[own].makes_masks] + list(
-            METHODS
-        ) * schema.has_masks
+        fitting = [own for own in listed if schema.has_masks in listed[own].makes_masks]
+        fitting += list(METHODS) * schema.has_outlines
         raise UserError(
             f'params.yaml: train.model: "{name}" is no model for the task {schema.task}. '
             f"Choose from {', '.join(fitting)}, or name an encoder of timm's."
         )
+    if schema.only_boxes and params.recipe != "default":
+        raise UserError("params.yaml: train.recipe: none of the papers trains a detector. Leave the key out.")
     if params.pretrained and not model.has_weights:
         raise UserError(f"params.yaml: train.pretrained: there are no weights for {name}. Leave the key out.")
     return model

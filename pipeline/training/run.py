@@ -46,7 +46,7 @@ def train(data: TrainingSet, params: TrainParams, out: Path, scratch: Path, repo
 
 
 def is_classical(params: TrainParams, data: TrainingSet) -> bool:
-    return params.model in METHODS and data.schema.has_masks
+    return params.model in METHODS and data.schema.has_outlines
 
 
 def recipe_for(data: TrainingSet, params: TrainParams) -> Recipe:

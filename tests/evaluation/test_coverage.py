@@ -61,7 +61,7 @@ def as_the_product_does(is_bad, logits):
     answers = {capture.id: predicted(logits[places[capture.id]], temperature, card) for capture, _ in test}
     scoring = scoring_for(GRADES)
     accuracy = score([scoring.score_image(c, label, answers[c.id]) for c, label in test], split.groups, scoring)[0]
-    return card, count_verdicts(test, answers, split.groups, GRADES.line), accuracy
+    return card, count_verdicts(test, answers, split.groups, GRADES), accuracy
 
 
 @pytest.mark.parametrize("plant", [(12, 10, 2, 0.1), (40, 6, 2, 0.3), (400, 1, 2, 0.5)])

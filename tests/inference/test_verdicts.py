@@ -5,14 +5,17 @@ from PIL import Image
 
 from pipeline.calibration.thresholds import choose_thresholds
 from pipeline.core.records import Capture, Label, Prediction
-from pipeline.core.study import LineParams
 from pipeline.data.training_set import TrainingSet
 from pipeline.evaluation.plant import count_verdicts
 from pipeline.inference.familiarity import Familiarity
 from pipeline.inference.predictor import Predictor
 from pipeline.inference.verdicts import defects_needed
 from pipeline.support.errors import UserError
-from tests.support import add, edit_params, noise, run_stages, save, save_turned, set_steps, tray, write
+from tests.support import add, edit_params, noise, run_stages, save, save_turned, set_steps, study, tray, write
+
+
+def grader(**line):
+    return study("classification", ["good", "bad"], line={"reject": ["bad"], **line})
 
 
 @pytest.mark.parametrize(("miss_rate", "needed"), [(0.05, 59), (0.01, 299)])
@@ -48,14 +51,14 @@ def test_only_the_views_of_one_item_count_as_one(items, groups_are_items, expect
     for name, (group, item, choice, decision) in zip("vwxyz", views, strict=True):
         labelled.append((Capture(name, name, (1, 1), item=item.strip()), Label((1, 1), choice=choice)))
         predictions[name], groups[name] = Prediction(Label((1, 1)), 0, None, decision=decision), group
-    found = count_verdicts(labelled, predictions, groups, LineParams(reject=["bad"], groups_are_items=groups_are_items))
+    found = count_verdicts(labelled, predictions, groups, grader(groups_are_items=groups_are_items))
     assert (found.defects, found.defects_passed, found.good) == expected
 
 
 def test_a_defect_that_passes_is_not_hidden_by_the_others_in_its_tray():
     labelled = [(Capture(str(n), str(n), (1, 1)), Label((1, 1), choice="bad")) for n in range(500)]
     predictions = {str(n): Prediction(None, 0, None, decision="reject" if n % 5 else "pass") for n in range(500)}
-    found = count_verdicts(labelled, predictions, {str(n): str(n // 5) for n in range(500)}, LineParams(reject=["bad"]))
+    found = count_verdicts(labelled, predictions, {str(n): str(n // 5) for n in range(500)}, grader())
     assert found.miss_rate_bound > 0.2 and "the target of 5% is missed" in found.sentence()
 
 

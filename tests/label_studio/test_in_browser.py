@@ -8,7 +8,11 @@ from PIL import Image
 from pipeline.data.labels.objects import paint_classes
 from pipeline.data.training_set import TrainingSet
 from pipeline.inference.predictor import Predictor
+from pipeline.label_studio.pull import pull
+from pipeline.label_studio.push import send_back
+from pipeline.label_studio.reasons import Reason
 from tests.annotator import on_screen, photo_frame, press, shown_task
+from tests.data.labels.test_boxes import voc
 from tests.support import add, current, repro, rows, run, save, save_turned, tray, write
 
 ODD_NAME = "红 枣 100% #1.png"
@@ -100,10 +104,6 @@ def test_choices_are_shown_and_corrected_on_a_teams_own_server(remote, trained, 
 
 
 def test_a_label_with_holes_that_is_accepted_untouched_comes_back_identical(remote, workspace, page, tmp_path):
-    from pipeline.label_studio.pull import pull
-    from pipeline.label_studio.push import send_back
-    from pipeline.label_studio.reasons import Reason
-
     ids = np.zeros((600, 900), np.uint8)
     ids[100:400, 100:500] = np.random.default_rng(0).random((300, 400)) > 0.1
     ids[200:300, 200:300], ids[500:, 700:] = 0, 2
@@ -120,3 +120,26 @@ def test_a_label_with_holes_that_is_accepted_untouched_comes_back_identical(remo
     pull(workspace, before.study)
     after = current(workspace, "s").labels.by_path[capture.path]
     assert not after.merged and (paint_classes(after, before.study) == ids).all()
+
+
+def test_boxes_are_shown_where_they_lie_and_come_back_to_within_a_pixel(remote, workspace, page, tmp_path):
+    size = (900, 600)
+    save(tmp_path / "new/a.jpg", tray(0, size)[0])
+    write(tmp_path / "new/a.xml", voc((101, 203, 250, 310), (0, 0, 7, 5), size=size))
+    before = add(workspace, "s", tmp_path / "new", classes=["nut", "rot"])
+    (capture,) = before.catalog.captures
+    send_back(workspace, before.study, {capture.id: Reason(("one is missing",))})
+
+    remote.open_stream(page, workspace, "s")
+    assert shown_task(page, capture.path) == 2
+    page.keyboard.press("2")
+    page.mouse.move(*on_screen(page, 500, 400, size))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, 640, 520, size), steps=10)
+    page.mouse.up()
+    page.wait_for_timeout(400)
+    press(page, "submit")
+    pull(workspace, before.study)
+    *kept, drawn = current(workspace, "s").labels.by_path[capture.path].regions
+    assert tuple(kept) == before.labels.by_path[capture.path].regions
+    assert drawn.name == "rot" and np.abs(np.subtract(drawn.box, (500, 400, 140, 120))).max() <= 1

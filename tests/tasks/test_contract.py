@@ -9,7 +9,7 @@ import pytest
 import pipeline
 from pipeline.browse import load_dataset
 from pipeline.commands.export import export_dataset
-from pipeline.core.records import Label
+from pipeline.core.records import Label, Region
 from pipeline.data.labels.readers import FORMATS
 from pipeline.inference.predictor import Predictor
 from pipeline.label_studio.pull import pull
@@ -42,8 +42,10 @@ def test_a_task_goes_through_add_label_train_predict_evaluate_browse_and_export(
         image, label = tray(seed) if seed % 2 else (noise(seed, (128, 96)) // 4 + 150, Label((128, 96)))
         save(tmp_path / f"in/{seed}.png", image)
         choice = Label(label.size, choice="nut" if seed % 2 else "none")
+        if TASKS[task].only_boxes:
+            label = Label(label.size, tuple(Region.filled(region.name, region.box) for region in label.regions))
         truth[f"001-in/{seed}.png"] = label if TASKS[task].has_masks else choice
-    study = add(workspace, "s", tmp_path / "in", like=TASKS[task].papers[0], classes=["nut", "none"]).study
+    study = add(workspace, "s", tmp_path / "in", task=task, classes=["nut", "none"]).study
     push(workspace, study)
     for sent in remote.tasks(workspace, "s"):
         remote.submit(sent, truth[sent["data"]["path"]])
@@ -64,9 +66,9 @@ def test_a_task_goes_through_add_label_train_predict_evaluate_browse_and_export(
     def content(label):
         return label.choice, sum(region.area for region in label.regions)
 
-    for name in [name for name, own in FORMATS.items() if own.write and own.suits(study)]:
+    for name in [name for name, own in FORMATS.items() if own.write and own.holds(study)]:
         export_dataset(dataset, name, tmp_path / name)
-        again = add(workspace, name, tmp_path / name, like=study.paper, classes=study.classes)
+        again = add(workspace, name, tmp_path / name, task=task, classes=study.classes)
         assert sorted(map(content, again.labels.by_path.values())) == sorted(map(content, truth.values()))
 
 

@@ -170,7 +170,7 @@ def _new_ranks(
     def stratum(capture: Capture) -> str:
         label = labels.by_path.get(capture.path)
         columns = [capture.slices.get(column.lower()) for column in study.split.stratify]
-        return repr([*columns, label and (label.choice or "labelled")])
+        return repr([*columns, label and (label.main_class or "empty")])
 
     settled |= draw_ranks(find_groups(catalog, study.split.group_by), settled, stratum, study.split.seed)
     return {capture_id: rank for capture_id, rank in settled.items() if capture_id not in recorded}

@@ -16,7 +16,7 @@ from pipeline.support.files import decode_text
 from pipeline.support.names import counted, path_parts
 from pipeline.support.progress import log, track
 
-KEPT_SUFFIXES = IMAGE_SUFFIXES | {".json", ".txt", ".csv", ".yaml", ".yml", ".names", ".md"}
+KEPT_SUFFIXES = IMAGE_SUFFIXES | {".json", ".txt", ".xml", ".csv", ".yaml", ".yml", ".names", ".md"}
 UTF8_NAMES = 0x800
 
 

@@ -38,8 +38,12 @@ class AddOptions:
     parts: dict[str, str] = field(default_factory=dict)
     reject: list[str] = field(default_factory=list)
     group_by: str | None = None
+    task: str | None = None
+    harmless: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if self.task is not None and self.task not in TASKS:
+            raise UserError(f'--task "{self.task}" is not one of {", ".join(TASKS)}.')
         if self.like is not None and self.like not in PRESETS:
             raise UserError(f'--like "{self.like}" is not one of {", ".join(PRESETS)}.')
 
@@ -54,7 +58,7 @@ def new_block(
     stratify = [column for column in preset.stratify if column in columns]
     block: dict[str, Any] = {
         "source": f"data/raw/{name}",
-        "paper": options.like,
+        "paper": options.like if options.like in TASKS[preset.task].papers else None,
         "task": preset.task,
         "classes": classes,
         "parts": parts,
@@ -81,12 +85,15 @@ def new_block(
 def apply_options(block: dict[str, Any], options: AddOptions) -> None:
     spelt = {plain(str(name)): name for name in block["classes"]}
 
-    def known(name: str) -> str:
-        return str(spelt.get(plain(name), name))
+    def known(name: str, option: str) -> str:
+        if plain(name) not in spelt:
+            raise UserError(f'--{option}: "{name}" is not one of {", ".join(map(str, spelt.values()))}.')
+        return str(spelt[plain(name)])
 
     if options.parts:
-        block["parts"] = {known(part): known(whole) for part, whole in options.parts.items()}
-    if options.reject:
-        block["line"] = {**(block.get("line") or {}), "reject": [known(name) for name in options.reject]}
+        block["parts"] = {known(part, "part"): known(whole, "part") for part, whole in options.parts.items()}
+    for key, names in {"reject": options.reject, "harmless": options.harmless}.items():
+        if names:
+            block["line"] = {**(block.get("line") or {}), key: [known(name, key) for name in names]}
     if options.group_by:
         block["split"] = {**(block.get("split") or {}), "group_by": options.group_by}

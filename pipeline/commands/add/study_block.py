@@ -1,5 +1,6 @@
 """What a new batch means for its study's block in params.yaml."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from pipeline.data.captures.catalog import Catalog
 from pipeline.data.labels.imported import open_batch
 from pipeline.data.labels.legend import LEGEND_NAME, UNNAMED
 from pipeline.support.errors import UserError
-from pipeline.support.names import counted
+from pipeline.support.names import counted, plain
 from pipeline.tasks.registry import TASKS, tasks_with
 
 
@@ -27,7 +28,9 @@ def block_with_batch(
     """The study's block with this batch in it, and what to tell the user about that."""
     existing = parse_study(name, block) if block is not None else None
     preset = PRESETS.get(options.like or "")
-    task = existing.task if existing else preset.task if preset else None
+    if existing and options.task not in (None, existing.task):
+        raise UserError(f"The task of {name} is {existing.task}. For --task {options.task}, name a new study.")
+    task = existing.task if existing else options.task or (preset.task if preset else None)
     stated = distinct([*(existing.classes if existing else []), *options.classes])
     is_new = not Path(f"{folder}.dvc").exists()  # or the study holds it already, and it is being added again
 
@@ -41,15 +44,19 @@ def block_with_batch(
         broken = [f" {path}: {reason}." for path, reason in catalog.unreadable.items() if path.startswith(f"{batch}/")]
         fault = f"{origin} holds no photos that can be read, and no labels for earlier ones.{''.join(broken[:1])}"
         raise UserError("\n".join([fault, *survey.notes]))
-    task = task or (tasks_with("parts")[0] if options.parts else survey.task)
-    task = task or (tasks_with("line.reject")[0] if options.reject else None)
+    is_open, task = task is None, task or survey.task
+    if is_open and options.parts and task not in tasks_with("parts"):
+        task = tasks_with("parts")[0]
+    if task is None and options.reject:
+        task = next(name for name in tasks_with("line.reject") if not TASKS[name].has_masks)
     if task is None:
-        way_out = f"Say which job it is like: --like {'|'.join(PRESETS)}."
+        way_out = f"Name it with --task {'|'.join(TASKS)}, or say which job it is like: --like {'|'.join(PRESETS)}."
         raise UserError("\n".join([f"{origin} has no labels to tell the task from. {way_out}", *survey.notes]))
     notes = []
     if named := survey.name_the_unnamed(options.classes or stated):
         meanings = ", ".join(f"{value} as {name}" for value, name in named.items())
         notes.append(f"Nothing names the classes, so read {meanings}. The batch's {LEGEND_NAME} now says so.")
+    if named or (is_open and survey.batch.rectangles.total()):  # whether a box will do depends on the task
         survey = surveyed(task)
     if survey.batch.without_photo:
         orphans = survey.batch.without_photo
@@ -63,9 +70,11 @@ def block_with_batch(
     # In a study that has its classes, a new name is more often a typo, so it is a fault unless --classes lists it.
     classes = stated or found
     if block is None:
-        preset = preset or Preset(task)
+        preset = replace(preset, task=task) if preset else Preset(task)
         classes = classes or list(preset.classes) or ["object"]
         columns = {column for capture in own for column in capture.slices}
+        if task in tasks_with("parts"):
+            options = replace(options, parts=_parts_seen(survey, options) | options.parts)
         block, left_out = new_block(name, preset, options, classes, columns)
         apply_options(block, options)
         notes += [
@@ -82,3 +91,10 @@ def block_with_batch(
         notes.append(f"Added to studies.{name}.classes: {', '.join(classes[len(known) :])}.")
     apply_options(block, options)
     return block, notes
+
+
+def _parts_seen(survey: Survey, options: AddOptions) -> dict[str, str]:
+    """Were rot an object of its own, it would be rejected and its fruit would pass."""
+    stated = set(map(plain, options.parts))
+    holders = {own: survey.holder_of(own) for own in map(plain, options.reject + options.harmless) if own not in stated}
+    return {name: holder for name, holder in holders.items() if holder and not holders.get(plain(holder))}

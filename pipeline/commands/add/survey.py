@@ -1,10 +1,13 @@
 """What the labels of a new batch say about the study: its task and its classes."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
+from pipeline.core import geometry
 from pipeline.core.records import Answer, Label
-from pipeline.data.labels.batch import Batch
+from pipeline.data.labels.batch import NOT_MASKS, Batch
+from pipeline.data.labels.formats.voc import IN_VOC
 from pipeline.data.labels.legend import LEGEND_NAME, UNNAMED, is_background
 from pipeline.data.labels.marks import read_marks
 from pipeline.data.labels.readers import read_batch
@@ -14,6 +17,8 @@ from pipeline.support.files import write_whole
 from pipeline.support.names import counted, plain
 from pipeline.tasks.registry import TASKS
 
+MOST_LABELS_SEARCHED = 500
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -21,6 +26,7 @@ class Survey:
     formats: list[str]
     labels: list[Label]
     marked: int  # photos
+    all_boxes: bool
     notes: list[str]
 
     @classmethod
@@ -28,17 +34,28 @@ class Survey:
         batch.is_new = is_new
         found = read_batch(batch).values()
         answers = [answer for _, own in found for answer in own]
-        notes = _check_shapes(batch, answers)
+        drawn = [answer for answer in answers if regions_of(answer)]
+        boxes = Counter({own.source: batch.rectangles[own.source] for own in drawn if batch.rectangles[own.source]})
+        others = sum(len(regions_of(answer)) for answer in drawn) - boxes.total()
+        notes = _check_shapes(batch, answers, boxes, others) if is_new else []
         raise_faults(f"Nothing was added, as the labels in {origin} have faults:", batch.faults)
         labels = [answer.label for answer in answers if answer.label is not None]
         marked = len(read_marks(batch)) if batch.schema is not None and not batch.schema.has_masks else 0
         if marked:
             notes.append(f"Read outlines or boxes on {counted(marked, 'photo')}. `dvc repro` says how many it uses.")
-        return cls(batch, sorted({name for name, _ in found}), labels, marked, notes + batch.report())
+        return cls(
+            batch,
+            sorted({name for name, _ in found}),
+            labels,
+            marked,
+            bool(boxes) and others <= 0,
+            notes + batch.report(),
+        )
 
     @property
     def task(self) -> str | None:
-        return next((name for name, task in TASKS.items() if task.label_rules.suggested_by(self.labels)), None)
+        fitting = (name for name, task in TASKS.items() if task.only_boxes == self.all_boxes)
+        return next((name for name in fitting if TASKS[name].label_rules.suggested_by(self.labels)), None)
 
     def classes(self, has_masks: bool) -> list[str]:
         """Those in use, in the order in which the files list them."""
@@ -48,6 +65,18 @@ class Survey:
             used = {label.choice for label in self.labels if label.choice}
         ordered = [name for name in self.batch.declared if name in used] + sorted(used)
         return distinct([name.strip() for name in ordered])
+
+    def holder_of(self, name: str) -> str | None:
+        """The class of object in which most shapes of this class lie, as rot lies in a fruit."""
+        holders = Counter[str | None]()
+        for label in self.labels[:MOST_LABELS_SEARCHED]:
+            own = [region for region in label.regions if plain(region.name) == plain(name) and not label.merged]
+            for region, shared in zip(own, geometry.overlaps(own, label.regions), strict=True):
+                around = (
+                    r for r, pixels in zip(label.regions, shared, strict=True) if r.area > 2 * region.area <= 4 * pixels
+                )
+                holders[next((other.name for other in around if other.name != region.name), None)] += 1
+        return next((holder for holder, count in holders.items() if count > holders.total() / 2), None)
 
     def name_the_unnamed(self, classes: list[str]) -> dict[str, str]:
         """Writes a legend into the batch, so that reordering the study's classes never relabels it."""
@@ -75,20 +104,18 @@ class Survey:
         return named
 
 
-def _check_shapes(batch: Batch, answers: list[Answer]) -> list[str]:
+def _check_shapes(batch: Batch, answers: list[Answer], boxes: Counter[str], others: int) -> list[str]:
     """Refuses labels that were made for another task, which only the batch as a whole can show."""
-    if not batch.is_new or (batch.schema is not None and not batch.schema.has_masks):
+    if batch.schema is None or not batch.schema.has_masks:
         return []
-    drawn = [answer for answer in answers if regions_of(answer)]
-    if batch.schema is not None and not drawn and (choices := [a for a in answers if a.label and a.label.choice]):
+    if not boxes and not others and (choices := [a for a in answers if a.label and a.label.choice]):
         batch.refuse(choices[0].source, "it gives a class for the whole photo, and nothing in the batch is outlined")
-    boxes = [source for source in dict.fromkeys(answer.source for answer in drawn) if batch.rectangles[source]]
-    count = sum(batch.rectangles[source] for source in boxes)
-    if boxes and count >= sum(len(regions_of(answer)) for answer in drawn):
-        batch.refuse(boxes[0], "every shape in the batch is a rectangle, and boxes alone are not masks. Draw outlines")
-    return (
-        [f"Filled {counted(count, 'rectangle')} among the outlines as masks, such as in {boxes[0]}."] if boxes else []
-    )
+    if batch.schema.only_boxes:
+        return [f"Took the upright box round each of {counted(others, 'other shape')}."] * (others > 0)
+    if others <= 0 and (first := next(iter(boxes or batch.left_out.get(IN_VOC) or ()), None)):
+        batch.refuse(first, f"every shape in the batch is a rectangle, and {NOT_MASKS}")
+    filled = f"Filled {counted(boxes.total(), 'rectangle')} among the outlines as masks"
+    return [f"{filled}, such as in {source}." for source in list(boxes)[:1]]
 
 
 def distinct(names: list[str]) -> list[str]:

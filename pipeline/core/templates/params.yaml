@@ -1,6 +1,6 @@
 # One block a study; `packhouse add` writes a new one. Run `dvc repro` after a change.
 #
-#   task      instances (separate objects), semantic (pixels) or classification (whole photos)
+#   task      instances (outlined objects), boxes, semantic (pixels) or classification (whole photos)
 #   parts     {cavity: shell} says that a cavity lies in a shell
 #   split     test: the share held out. val: the share of the rest that does all choosing.
 #             stratify: columns of captures.csv. group_by: a pattern that finds the fruit in a file's name.
@@ -8,6 +8,8 @@
 #             size: the long side to work at, or auto to suit the objects
 #   train     model: default, a paper's, or a timm encoder. steps: auto, or more for a higher score
 #   line      reject: the classes that must not pass. miss_rate: the share of them that may.
+#             harmless: classes such as a stem. max_share: how much of a fruit a part to reject may cover.
+#             bands: sizes by name, each from its least breadth in millimetres.
 #             mm_per_px: the camera's scale. dose: millilitres from the part's area. None of these retrains.
 studies:
   areca:
@@ -47,6 +49,28 @@ studies:
     split: {test: 0.3, val: 0.15, stratify: [time], seed: 0}
     augment: {copies: x3, size: auto}
     train: {model: default, steps: 300, seed: 0}
+  plum:
+    source: data/samples/plum
+    task: instances
+    classes: [plum, unripe, rot, stem]
+    parts: {rot: plum, stem: plum}
+    split: {test: 0.25, val: 0.25, stratify: [], seed: 0}
+    augment: {copies: none, size: auto}
+    train: {model: default, steps: 150, seed: 0}
+    line:
+      reject: [unripe, rot]
+      harmless: [stem]
+      mm_per_px: 0.9
+      bands: {small: 0, medium: 40, large: 46}
+  plum-boxes:
+    source: data/samples/plum-boxes
+    task: boxes
+    classes: [plum, unripe, rot, stem]
+    parts: {rot: plum, stem: plum}
+    split: {test: 0.25, val: 0.2, stratify: [], seed: 0}
+    augment: {copies: none, size: 320}
+    train: {model: default, steps: 120, seed: 0}
+    line: {reject: [unripe, rot], harmless: [stem]}
 
 # Rendered stand-ins, for trying things out. Their scores say nothing about real produce.
 samples:
@@ -54,3 +78,5 @@ samples:
   jujube: {captures: 240, seed: 0}
   apple: {captures: 60, seed: 0}
   tea: {captures: 60, seed: 0}
+  plum: {captures: 48, seed: 0}
+  plum-boxes: {captures: 40, seed: 1}

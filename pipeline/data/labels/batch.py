@@ -15,6 +15,7 @@ from pipeline.support.names import counted
 from pipeline.support.progress import log
 
 NO_PHOTO = "whose photo is not here or cannot be read"
+NOT_MASKS = "boxes alone are not masks. Bring outlines, or start a study with `--task boxes`"
 
 type Found = Iterator[tuple[Capture, Answer]]
 
@@ -27,7 +28,7 @@ class Batch:
         self.folder, self.files, self.captures, self.schema = folder, files, captures, schema
         self.masks = photos_and_masks(files)[1]
         self.is_new = False  # `add` refuses some things that must not stop a study which already holds them
-        self.takes_boxes = False  # where shapes only say where to look, and are not learnt as masks
+        self.takes_boxes = schema is None or not schema.has_outlines
         self.faults: list[str] = []
         self.left_out: dict[str, Counter[str]] = defaultdict(Counter)  # by reason: the shapes, by where they stand
         self.rectangles: Counter[str] = Counter()  # by the source of their answer
@@ -79,7 +80,7 @@ class Batch:
             for reason, places in self.left_out.items()
         ]
         if self.unread:
-            files = counted(len(self.unread), "JSON file")
+            files = counted(len(self.unread), "label file")
             lines.append(f"Left out {files} in no format that this study reads, such as {self.unread[0]}.")
         return lines
 

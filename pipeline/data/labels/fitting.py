@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from pipeline.core.records import Answer, Label
+from pipeline.core import geometry
+from pipeline.core.records import Answer, Label, Region
 from pipeline.core.study import Study
 from pipeline.data.labels.legend import LEGEND_NAME, UNNAMED, is_background, shown
 
@@ -26,4 +27,8 @@ def fit_to_study(answer: Answer, study: Study, faults: list[str]) -> Answer:
     if not study.has_masks:
         return replace(answer, label=Label(label.size, choice=known(label.choice)) if label.choice else None)
     regions = tuple(region.named(known(region.name)) for region in label.regions if not is_background(region.name))
+    if study.only_boxes:
+        objects = [piece for region in regions for piece in (geometry.pieces(region) if label.merged else [region])]
+        boxes = tuple(Region.filled(region.name, region.box) for region in objects if region.area)
+        return replace(answer, label=Label(label.size, boxes, ignore=label.ignore))
     return replace(answer, label=replace(label, regions=regions, choice=None))

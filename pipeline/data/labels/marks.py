@@ -13,10 +13,10 @@ from pipeline.data.labels.usable import regions_of
 
 def read_marks(batch: Batch) -> dict[str, list[Region]]:
     """By capture path. A study trains without them, so one that cannot be read is left out and stops nothing."""
-    if not batch.masks and {".json", ".txt"}.isdisjoint(map(suffix, batch.files)):
+    if not batch.masks and {".json", ".txt", ".xml"}.isdisjoint(map(suffix, batch.files)):
         return {}
     drawn = Batch(batch.folder, batch.files, batch.captures, None)
-    drawn.is_new = drawn.takes_boxes = True
+    drawn.is_new = True
     found = read_batch(drawn)
     batch.left_out |= drawn.left_out
     for fault in drawn.faults:

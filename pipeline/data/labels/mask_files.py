@@ -10,5 +10,5 @@ from pipeline.tasks.registry import task_of
 
 
 def write_masks(label: Label, schema: Schema, out: Path, path: str) -> None:
-    for kind, ids in task_of(schema).label_rules.layers(label, schema).items():
+    for kind, ids in task_of(schema).label_rules.layers(label, schema).items() if schema.has_outlines else ():
         write_whole(out / kind / f"{path}.png", encode(ids, ".png"))

@@ -1,7 +1,7 @@
 """From a label's regions to its objects and its masks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from pipeline.support.files import digest
 from pipeline.support.names import plain
 
 LEAST_SHARE_INSIDE = 0.5
+MOST_SHARE_STICKING_OUT = 0.1  # of an object's area: so small a part, as a stem is, need only touch it
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Instance:
     @property
     def part_area(self) -> int:
         return sum(part.area for part in self.parts)
+
+    def share(self, name: str) -> float:
+        """Of the object, that one class of part covers."""
+        return geometry.union(name, [part for part in self.parts if part.name == name]).area / self.whole.area
 
 
 def objects_of(label: Label, schema: Schema) -> list[Instance]:
@@ -77,7 +82,7 @@ def touching(regions: Sequence[Region], reach: int = 2) -> list[bool]:
     touches = [False] * len(regions)
     boxes = np.array([region.box for region in regions]).reshape(-1, 4)
     reached = boxes + np.array([-1, -1, 2, 2]) * reach
-    for own, other in np.argwhere(np.triu(geometry.boxes_meet(reached, boxes), 1)):
+    for own, other in np.argwhere(np.triu(geometry.shared_areas(reached, boxes), 1)):
         grown = cv2.dilate(np.pad(regions[own].mask, reach).view(np.uint8), kernel)
         if (grown & geometry.within(regions[other], tuple(reached[own]))).any():
             touches[own] = touches[other] = True
@@ -98,10 +103,17 @@ def _holding_parts(name: str, bodies: list[Region], parts: list[Region]) -> list
     for index, part in enumerate(parts):
         if bodies and inside[index].max() >= LEAST_SHARE_INSIDE * part.area:
             held[claim[index].argmax()].append(part)
+        elif (stalked := _grows_from(part, bodies)) is not None:
+            held[stalked].append(part)
         else:
             strays.append(Instance(part.named(name), (part,), is_stray_part=True))
     pairs = zip(bodies, held, strict=True)
     return [Instance(body if are_filled else _joined(body, own), tuple(own)) for body, own in pairs] + strays
+
+
+def _grows_from(part: Region, bodies: list[Region]) -> int | None:
+    near = [index for index, body in enumerate(bodies) if part.area <= MOST_SHARE_STICKING_OUT * body.area]
+    return next((index for index in near if touching([part, bodies[index]])[0]), None)
 
 
 def _marked_by_parts(name: str, bodies: list[Region], parts: list[Region]) -> list[Instance]:
@@ -122,7 +134,7 @@ def _marked_by_parts(name: str, bodies: list[Region], parts: list[Region]) -> li
 
 def _joined(body: Region, parts: list[Region]) -> Region:
     whole = geometry.union(body.name, [body, *parts])
-    return Region(whole.name, whole.box, whole.rle, whole.area, body.score)
+    return replace(body, box=whole.box, rle=whole.rle, area=whole.area)
 
 
 def _filled(region: Region) -> Region:

@@ -11,7 +11,7 @@ from pipeline.core.records import Answer
 from pipeline.core.study import Schema
 from pipeline.data.captures.scan import suffix
 from pipeline.data.labels.batch import Batch, Found
-from pipeline.data.labels.formats import coco, folders, label_studio_json, labelme, masks, yolo
+from pipeline.data.labels.formats import coco, folders, label_studio_json, labelme, masks, voc, yolo
 from pipeline.data.labels.usable import is_usable, regions_of
 from pipeline.data.labels.writing import Export
 from pipeline.support.files import read_text
@@ -26,18 +26,24 @@ class Format:
     write: Callable[[Export, Path], Iterator[str]] | None = None  # yields what the format could not hold
     masks: bool = True
     choices: bool = False
+    outlines: bool = True  # it can be written for a study of these,
+    boxes: bool = True  # and of these
 
     def suits(self, schema: Schema | None) -> bool:
         return schema is None or (self.masks if schema.has_masks else self.choices)
 
+    def holds(self, schema: Schema) -> bool:
+        return self.suits(schema) and (self.boxes if schema.only_boxes else self.outlines)
+
 
 # Where a photo has labels in several formats, the one listed first counts: it keeps the most.
 FORMATS = {
-    "label-studio": Format(label_studio_json.read, label_studio_json.claims, choices=True),
+    "label-studio": Format(label_studio_json.read, label_studio_json.claims, label_studio_json.write, choices=True),
     "labelme": Format(labelme.read, labelme.claims, choices=True),
     "coco": Format(coco.read, coco.claims, coco.write),
     "yolo": Format(yolo.read, write=yolo.write),
-    "masks": Format(masks.read, write=masks.write),
+    "masks": Format(masks.read, write=masks.write, boxes=False),
+    "voc": Format(voc.read, write=voc.write, outlines=False),
     "label-column": Format(folders.read_column, masks=False, choices=True),
     "folders": Format(folders.read, write=folders.write, masks=False, choices=True),
 }

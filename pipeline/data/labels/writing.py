@@ -1,9 +1,12 @@
 """What a format's writer is given."""
 
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from posixpath import splitext
 
 from pipeline.core.records import Capture, Label
 from pipeline.core.study import Schema
@@ -29,6 +32,11 @@ class Export:
             pixels = read_image(self.files[capture.path])[0]
             target.write_bytes(encode(pixels, ".png" if suffix(capture.path) == ".png" else ".jpg"))
 
+    def with_own_stem(self, capture: Capture) -> str:
+        """Its path, where labels go by the stem: a.jpg and a.png would share a.txt."""
+        stem, ending = splitext(capture.path)
+        return capture.path + ending * (self._stems[stem] > 1)
+
     def write_sheet(self, out: Path, place: Callable[[Capture], str]) -> None:
         """With it, the export can be added to another study with its splits, groups and slices."""
         rows = [
@@ -49,3 +57,7 @@ class Export:
     def ignored_pixels_lost(self, format_name: str) -> Iterator[str]:
         if count := sum(label.ignore is not None for _, label in self.labelled):
             yield f'{format_name} cannot mark pixels as "ignore": in {count} captures they are now background.'
+
+    @cached_property
+    def _stems(self) -> Counter[str]:
+        return Counter(splitext(capture.path)[0] for capture, _ in self.labelled)

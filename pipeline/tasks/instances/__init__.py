@@ -7,7 +7,8 @@ TASK = Task(
     "instances",
     has_masks=True,
     has_objects=True,
-    settings=semantic.TASK.settings | {"parts", "line.dose"},
+    settings=semantic.TASK.settings
+    | {"parts", "line.dose", "line.reject", "line.miss_rate", "line.harmless", "line.max_share"},
     papers=("areca",),
     recipe_versions={"train": 1, "package": 3},
     like="semantic",

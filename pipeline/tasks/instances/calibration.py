@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pipeline.calibration.edge_levels import calibrate_outlines
+from pipeline.calibration.object_thresholds import with_thresholds
 from pipeline.calibration.seen_frames import MOST_COMPARED, SeenFrames
 from pipeline.core.records import Prediction
 from pipeline.inference.card import Card
@@ -16,7 +17,7 @@ def calibrate(card: Card, engine: Engine, seen: SeenFrames, on_val: Sequence[Pre
     frames = (
         (read_logits(card, engine, data.image(e))[0], data.ids(e, "masks"), data.ids(e, "instances")) for e in examples
     )
-    return card.changed(outlines=calibrate_outlines(frames, card))
+    return with_thresholds(card.changed(outlines=calibrate_outlines(frames, card)), engine, seen)
 
 
 def loses_nothing(card: Card, seen: SeenFrames, pairs: Sequence[tuple[Prediction, Prediction]]) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.core.records import Capture, Issue, Label, Prediction
 from pipeline.evaluation.figures import Figure, Total, rate
+from pipeline.evaluation.harmless import count_harmless, harmless_figures
 from pipeline.evaluation.image_result import ImageResult
 from pipeline.evaluation.matching import match_objects
 from pipeline.tasks.semantic.scoring import Pixels
@@ -19,6 +20,7 @@ class Objects(Pixels):
     def score_image(self, capture: Capture, truth: Label, prediction: Prediction) -> ImageResult:
         result = self._compare_pixels(capture, truth, prediction.label)
         match_objects(result, truth, prediction.label, self.study)
+        count_harmless(result, truth, prediction.label, self.study)
         return result
 
     def figures(self, total: Total) -> Iterator[Figure]:
@@ -36,6 +38,7 @@ class Objects(Pixels):
         yield rate("touching_merge_rate", "", total("touching outcome", "merged"), total("touching"))
         yield rate("touching_split_rate", "", total("touching outcome", "split"), total("touching"))
         yield rate("dosed", "", total("dosed"), total("dosable"))
+        yield from harmless_figures(total, self.study)
         yield from super().figures(total)
         for name in names:
             yield rate(

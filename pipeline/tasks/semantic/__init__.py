@@ -6,7 +6,9 @@ TASK = Task(
     "semantic",
     has_masks=True,
     has_objects=False,
-    settings=frozenset({"train.grabcut", "line.mm_per_px", "line.frame", "line.min_confidence"}),
+    settings=frozenset(
+        {"train.grabcut", "line.mm_per_px", "line.frame", "line.min_confidence", "line.bands", "line.band_by"}
+    ),
     papers=("apple", "tea"),
     recipe_versions={"train": 1, "package": 2},
 )

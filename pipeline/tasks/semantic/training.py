@@ -1,7 +1,7 @@
 """Learning masks from crops."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,9 +12,9 @@ from pipeline.core.records import IGNORED
 from pipeline.core.study import TrainParams
 from pipeline.data.training_set import Example, TrainingSet
 from pipeline.inference.frames import padded, rounded_up
-from pipeline.support.errors import UserError
 from pipeline.training import crops, mask_loss
-from pipeline.training.networks.encoder import Encoder, takes_one_size
+from pipeline.training.kept_frames import KeptFrames
+from pipeline.training.networks.encoder import dense_encoder
 from pipeline.training.networks.parts import Spec
 from pipeline.training.networks.segmenter import Segmenter
 from pipeline.training.published import Published
@@ -24,13 +24,11 @@ CROP, BATCH, STEPS = 128, 8, 2400
 ON_OBJECT_SHARE = 0.7
 MOST_SCALE, MOST_GAIN, MOST_TINT = 1.55, 1.28, 1.06
 PATCH = 2 * CROP  # which a crop is turned and scaled from
-MOST_BYTES_KEPT = 1 << 30
 MOST_VAL_PIXELS, VAL_PIXELS_A_STEP = 8_000_000, 6_000  # checks then take a tenth of the time
 POINTS_A_CLASS = 256
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(NamedTuple):
     image: np.ndarray  # (H, W, 3) uint8
     target: np.ndarray  # (H, W, 2) uint8: class id, and 1 in an object's core
     objects: np.ndarray  # (H, W) ids
@@ -44,8 +42,7 @@ class Segmentation(Recipe):
         super().__init__(data, params)
         self._train = data.side("train")
         self._classes = len(data.schema.classes) + 1
-        self._kept: dict[Example, Loaded] = {}
-        self._bytes_kept = 0
+        self._load = KeptFrames(self._read)
         # Between drawing by capture and by labelled pixel. Empty captures are drawn too.
         areas = np.array([example.area for example in self._train], float)
         weights = np.sqrt(areas + 0.1 * areas.mean() + 1)
@@ -113,21 +110,14 @@ class Segmentation(Recipe):
         """Each pixel's object, and whether it is in that one's core. Plain masks have neither."""
         return np.zeros_like(classes), np.zeros_like(classes)
 
-    def _load(self, example: Example) -> Loaded:
-        if example in self._kept:
-            return self._kept[example]
+    def _read(self, example: Example) -> Loaded:
         classes = self.data.ids(example, "masks")
         image, (objects, cores) = self.data.image(example), self._objects(example, classes)
         if self.model.letterbox:
             image = padded(image, letterbox=True)
             margins = [(0, len(image) - side) for side in classes.shape]
             classes, objects, cores = (np.pad(layer, margins) for layer in (classes, objects, cores))
-        target = np.dstack([classes, cores])
-        loaded = Loaded(image, target, objects, self._points(classes))
-        if self._bytes_kept < MOST_BYTES_KEPT:
-            self._kept[example] = loaded
-            self._bytes_kept += 7 * classes.size
-        return loaded
+        return Loaded(image, np.dstack([classes, cores]), objects, self._points(classes))
 
     def _points(self, classes: np.ndarray) -> np.ndarray:
         """As many on each class that is there, so that a rare one is not drowned by its neighbours."""
@@ -153,16 +143,7 @@ class PublishedSegmentation(Published, Segmentation):
 
 
 def network(spec: Spec, name: str | None = None, cores: bool = False, thinned: Sequence[str] = ()) -> nn.Module:
-    """On the encoder of timm's that is named, or else on our own choice."""
-    if name and takes_one_size(name):
-        raise UserError(f"{name} takes one size of input, and so cannot make masks. Name a convolutional encoder.")
-    if name:
-        return Segmenter(Encoder(name, spec.pretrained), spec.classes, cores)
-    encoder = Encoder("resnet18.tv_in1k", spec.pretrained, deepest_stride=16)
-    encoder.thin(*thinned)
-    if spec.pretrained:
-        encoder.freeze("conv1", "bn1", "layer1")
-    return Segmenter(encoder, spec.classes, cores)
+    return Segmenter(dense_encoder(name, spec.pretrained, thinned), spec.classes, cores)
 
 
 RECIPE, PAPER_RECIPE = Segmentation, PublishedSegmentation

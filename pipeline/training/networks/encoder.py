@@ -1,11 +1,13 @@
 """A timm encoder that takes pixels as they are decoded."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import timm
 import torch
 from torch import Tensor, nn
 
+from pipeline.support.errors import UserError
 from pipeline.training.networks.parts import Normalise, from_timm
 
 
@@ -48,3 +50,16 @@ class Encoder(nn.Module):
                 self.levels.set_submodule(name, nn.Identity())
         for name in names:
             self.levels.get_submodule(name).requires_grad_(False)
+
+
+def dense_encoder(name: str | None, pretrained: bool, thinned: Sequence[str], deepest_stride: int = 16) -> Encoder:
+    """For frames of any size: the one of timm's that is named, or else our own choice."""
+    if name and takes_one_size(name):
+        raise UserError(f"{name} takes one size of input, and so only grades photos. Name a convolutional encoder.")
+    if name:
+        return Encoder(name, pretrained)
+    encoder = Encoder("resnet18.tv_in1k", pretrained, deepest_stride)
+    encoder.thin(*thinned)
+    if pretrained:
+        encoder.freeze("conv1", "bn1", "layer1")
+    return encoder

@@ -22,6 +22,7 @@ from pipeline.data.labels.formats import brush
 from pipeline.data.labels.objects import paint_classes
 from pipeline.support.cache import Cache
 from pipeline.support.errors import UserError
+from tests.data.labels.test_boxes import voc
 from tests.data.labels.test_readers import CORNERS, FRAME, NUT, png64
 from tests.support import SIZE, noise, save, study, write
 
@@ -99,6 +100,8 @@ SAMPLES = {
         },
     ),
     "yolo": ("labels/a.txt", b"0 0.25 0.25 0.75 0.25 0.75 0.5\n0 0.1 0.1 0.2 0.1 0.2 0.3\n"),
+    "yolo boxes": ("labels/a.txt", b"0 0.5 0.5 0.25 0.25\n0 0.1 0.1 0.1 0.1\n"),
+    "voc boxes": ("a.xml", voc((24, 16, 72, 32)).encode()),
     "mask": ("masks/a.png", encode(FRAME.astype(np.uint8), ".png")),
 }
 
@@ -130,7 +133,10 @@ def test_a_damaged_file_is_a_clear_fault_or_a_label(tmp_path, reader, monkeypatc
     name, sample = SAMPLES[reader]
     save(tmp_path / "a.jpg", noise(0))
     write(tmp_path / "class_names.txt", "nut\n")
-    catalog, nuts = read_catalog({"": tmp_path}, tmp_path / ".cache"), study()
+    catalog, nuts = (
+        read_catalog({"": tmp_path}, tmp_path / ".cache"),
+        study("boxes" if "boxes" in reader else "instances"),
+    )
     write(tmp_path / name, sample)
     assert collect_labels(nuts, {"": tmp_path}, catalog, {}, tmp_path / ".cache").by_path["a.jpg"].regions
     tracemalloc.start()

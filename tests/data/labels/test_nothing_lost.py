@@ -165,11 +165,12 @@ def test_an_outline_along_the_frames_edge_is_no_pose(batch):
     [lambda batch: studio(batch, RECTANGLE), lambda batch: labelme(batch, ("nut", "rectangle", CORNERS[::2]))],
     ids=["label studio", "labelme"],
 )
-def test_rectangles_alone_are_refused_and_stay_in_a_study_that_holds_them(workspace, batch, draw):
+def test_rectangles_alone_are_no_masks_but_stay_in_a_study_that_holds_them(workspace, batch, draw):
     draw(batch)
     with pytest.raises(UserError, match="every shape in the batch is a rectangle"):
-        add(workspace, "s", batch)
+        add(workspace, "s", batch, like="areca")
     assert regions(batch) == (NUT,)
+    assert add(workspace, "s", batch).study.task == "boxes"
 
 
 def test_add_names_rectangles_among_outlines_and_what_it_left_out(workspace, batch, said):

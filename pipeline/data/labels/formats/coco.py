@@ -1,4 +1,4 @@
-"""COCO instance files: polygons, and plain or compressed RLE."""
+"""COCO instance files: boxes, polygons, and plain or compressed RLE."""
 
 import json
 from collections import defaultdict
@@ -13,14 +13,12 @@ from pycocotools import mask as coco
 
 from pipeline.core import geometry
 from pipeline.core.records import Answer, Capture, Label, Region, Size
-from pipeline.data.labels.batch import NO_PHOTO, Batch, Found
+from pipeline.data.labels.batch import NO_PHOTO, NOT_MASKS, Batch, Found
 from pipeline.data.labels.legend import class_name
 from pipeline.data.labels.objects import separate_regions
 from pipeline.data.labels.writing import Export
 from pipeline.support.files import write_whole
 from pipeline.support.parallel import parallel_map
-
-BOXES_ARE_NOT_MASKS = "it has a box and no outline, and boxes alone are not masks. Export with segmentation"
 
 
 def claims(document: Any) -> bool:
@@ -44,6 +42,7 @@ def read(batch: Batch, file: str, document: Any) -> Found:
         where, annotations = f"{file}, image {image_id}", by_image[image_id]
         with batch.checking(where):
             if capture := batch.capture_named(image["file_name"], file):
+                batch.rectangles[where] += sum(not own.get("segmentation") for own in annotations)
                 label = _label(batch, file, image, annotations, names, capture, has_crowds)
                 if label.regions or not annotations:
                     yield capture, Answer(label, source=where)
@@ -76,11 +75,16 @@ def _write_one(export: Export, out: Path, pair: tuple[Capture, Label]) -> list[d
     export.copy_photo(capture, out / "images" / capture.path)
     frame, annotations = np.zeros(label.size[::-1], np.uint8, order="F"), []
     for region in separate_regions(label, export.schema):
-        frame[region.window] = region.mask
-        rle = {"size": frame.shape, "counts": coco.encode(frame)["counts"].decode()}
-        frame[region.window] = 0
-        shape = {"segmentation": rle, "bbox": region.box, "area": region.area, "iscrowd": 0}
-        annotations.append({"category_id": export.schema.class_id(region.name), **shape})
+        shape: dict[str, Any] = {
+            "category_id": export.schema.class_id(region.name),
+            "bbox": region.box,
+            "area": region.area,
+        }
+        if export.schema.has_outlines:
+            frame[region.window] = region.mask
+            shape["segmentation"] = {"size": frame.shape, "counts": coco.encode(frame)["counts"].decode()}
+            frame[region.window] = 0
+        annotations.append(shape | {"iscrowd": 0})
     return annotations
 
 
@@ -105,10 +109,14 @@ def _label(
         with batch.checking(where := f"{file}, annotation {annotation.get('id')}"):
             if str(annotation["category_id"]) not in names:
                 raise ValueError(f"its category {annotation['category_id']} is not listed")
-            outline = annotation.get("segmentation")
-            if not outline and batch.takes_boxes:
-                outline = [geometry.rectangle_points(*np.array(annotation["bbox"], float).reshape(2, 2)).tolist()]
-            region = _region(names[str(annotation["category_id"])], outline, scale, size)
+            name, outline = names[str(annotation["category_id"])], annotation.get("segmentation")
+            if outline and not (batch.schema and batch.schema.only_boxes and annotation.get("bbox")):
+                region = _region(name, outline, scale, size)
+            elif batch.takes_boxes:
+                corners = np.array(annotation["bbox"], float).reshape(2, 2).cumsum(axis=0) * scale
+                region = geometry.upright_box(name, corners.ravel(), size)
+            else:
+                raise ValueError(f"it has no outline, and {NOT_MASKS}")
             if not annotation.get("iscrowd") or (batch.schema is not None and not batch.schema.has_objects):
                 regions.append(region)
             # A crowd is many objects in one region: right as pixels, wrong as an object.
@@ -122,8 +130,6 @@ def _label(
 
 
 def _region(name: str, segmentation: Any, scale: np.ndarray, size: Size) -> Region:
-    if not segmentation:
-        raise ValueError(BOXES_ARE_NOT_MASKS)
     if isinstance(segmentation, list):
         rings = segmentation if isinstance(segmentation[0], list) else [segmentation]
         points = [np.array(ring, float).reshape(-1, 2) * scale for ring in rings]

@@ -1,22 +1,31 @@
 """Label Studio's JSON and JSON-MIN exports, and the results that its server sends and takes."""
 
 import base64
+import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
 from pipeline.core import geometry
-from pipeline.core.records import Answer, Label, Region, Size
+from pipeline.core.records import Answer, Capture, Label, Region, Size
 from pipeline.data.captures.decode import opened
 from pipeline.data.captures.scan import IMAGE_SUFFIXES, suffix
 from pipeline.data.labels.batch import NO_PHOTO, Batch, Found
 from pipeline.data.labels.formats import brush
+from pipeline.data.labels.objects import separate_regions
+from pipeline.data.labels.writing import Export
+from pipeline.support.files import write_whole
+from pipeline.support.parallel import parallel_map
 
 type Json = dict[str, Any]
-IMAGE, BRUSH, CHOICE = "image", "brush", "choice"  # the names of the tags in our own labelling config
+IMAGE, BRUSH, BOX, CHOICE = "image", "brush", "box", "choice"  # the names of the tags in our own labelling config
 MIN_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 AREA_KEYS = {"rle", "imageDataURL", "points", "vertices", "radiusX", "height"}
+BOX_KEYS = ("x", "y", "width", "height")
 NOT_SUBMITTED = "in drafts, predictions and skipped tasks"
 CURVE_STEPS = np.linspace(0, 1, 16, endpoint=False)[:, None]
 
@@ -44,6 +53,8 @@ def read(batch: Batch, file: str, document: Any) -> Found:
                 else:
                     batch.leave_out(where, len(drawn) - len(answer.label.regions), "drawn as key points")
                     batch.rectangles[where] += sum(map(_is_rectangle, drawn))
+                    if batch.schema and batch.schema.only_boxes:
+                        _check_boxes(drawn, capture.size)
                     takes_choice = answer.label.choice and not (batch.schema and batch.schema.has_masks)
                     if drawn and not answer.label.regions and not takes_choice:
                         continue
@@ -66,13 +77,32 @@ def read_results(results: Sequence[Json], size: Size) -> Label:
     return Label(size, tuple(regions), " + ".join(sorted(set(choices))) or None)
 
 
-def write_results(label: Label) -> list[Json]:
-    """One editable brush region for each of the label's regions."""
+def write(export: Export, out: Path) -> Iterator[str]:
+    def task(pair: tuple[Capture, Label]) -> Json:
+        capture, label = pair
+        export.copy_photo(capture, out / "images" / capture.path)
+        apart = replace(label, regions=tuple(separate_regions(label, export.schema)))
+        data = {IMAGE: f"/data/local-files/?d=images/{quote(capture.path)}"}
+        return {"data": data, "annotations": [{"result": write_results(apart, export.schema.only_boxes)}]}
+
+    write_whole(out / "tasks.json", json.dumps(list(parallel_map(task, export.labelled, "Writing"))))
+    export.write_sheet(out, lambda capture: f"images/{capture.path}")
+    yield from export.ignored_pixels_lost("Label Studio")
+
+
+def write_results(label: Label, as_boxes: bool = False) -> list[Json]:
+    """One editable brush region, or rectangle, for each of the label's regions."""
     drawn_on = {"original_width": label.size[0], "original_height": label.size[1], "image_rotation": 0}
+    tool, kind = (BOX, "rectanglelabels") if as_boxes else (BRUSH, "brushlabels")
     results: list[Json] = []
     for index, region in enumerate(label.regions):
-        value = {"format": "rle", "rle": brush.encode(region, label.size), "brushlabels": [region.name]}
-        results.append({"id": f"r{index}", "from_name": BRUSH, "type": "brushlabels", "value": value, **drawn_on})
+        if as_boxes:
+            percents = (100 * np.reshape(region.box, (2, 2)) / label.size).ravel().tolist()
+            value: Json = dict(zip(BOX_KEYS, percents, strict=True), rotation=0)
+        else:
+            value = {"format": "rle", "rle": brush.encode(region, label.size)}
+        value[kind] = [region.name]
+        results.append({"id": f"r{index}", "from_name": tool, "type": kind, "value": value, **drawn_on})
     if label.choice is not None:
         results.append({"id": "choice", "from_name": CHOICE, "type": "choices", "value": {"choices": [label.choice]}})
     return [{**result, "to_name": IMAGE} for result in results]
@@ -94,6 +124,13 @@ def _drawn(results: Sequence[Json]) -> list[Json]:
 
 def _is_rectangle(shape: Json) -> bool:
     return AREA_KEYS & shape.keys() == {"height"}
+
+
+def _check_boxes(shapes: Sequence[Json], size: Size) -> None:
+    for shape in shapes:
+        if _is_rectangle(shape) and not shape.get("rotation"):
+            corners = np.array([shape[key] for key in BOX_KEYS], float).reshape(2, 2).cumsum(axis=0)
+            geometry.upright_box("", (corners * size / 100).ravel(), size)
 
 
 def _is_min(document: Any) -> bool:

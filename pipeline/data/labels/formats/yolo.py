@@ -1,19 +1,17 @@
-"""YOLO segments: one text file a photo. An empty file labels it as empty; a missing one leaves it unlabelled."""
+"""YOLO boxes or segments: one text file a photo. An empty file labels it as empty; a missing one does not."""
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
 from pipeline.core import geometry
 from pipeline.core.records import Answer, Capture, Label, Region, Size
 from pipeline.data.captures.scan import folders_of, suffix
-from pipeline.data.labels.batch import NO_PHOTO, Batch, Found
-from pipeline.data.labels.formats.coco import BOXES_ARE_NOT_MASKS
+from pipeline.data.labels.batch import NO_PHOTO, NOT_MASKS, Batch, Found
 from pipeline.data.labels.legend import LEGEND_FILES, Legend
 from pipeline.data.labels.objects import separate_regions
 from pipeline.data.labels.writing import Export
@@ -21,6 +19,7 @@ from pipeline.support.files import read_text, write_whole
 from pipeline.support.parallel import parallel_map
 
 IMAGES_FOLDER = re.compile(r"(?<![^/])(_*images/)")
+BOX_WORDS = (5, 6)  # the sixth is a confidence
 POSE = "it holds boxes with key points, as for pose, and those are not masks. Export as segments"
 
 
@@ -46,13 +45,9 @@ def read(batch: Batch) -> Found:
 
 
 def write(export: Export, out: Path) -> Iterator[str]:
-    stems = Counter(capture.path.rpartition(".")[0] for capture, _ in export.labelled)
-
     def place(capture: Capture) -> str:
         # A label is looked for where the last /images/ of its photo's path is /labels/.
-        path = PurePosixPath(IMAGES_FOLDER.sub(r"_\1", capture.path))
-        clash = stems[capture.path.rpartition(".")[0]] > 1  # a.jpg and a.png would share a.txt
-        return f"{export.sides[capture.path]}/{path}{path.suffix if clash else ''}"
+        return f"{export.sides[capture.path]}/{IMAGES_FOLDER.sub(r'_\1', export.with_own_stem(capture))}"
 
     def write_one(pair: tuple[Capture, Label]) -> None:
         capture, label = pair
@@ -67,12 +62,14 @@ def write(export: Export, out: Path) -> Iterator[str]:
     )
     write_whole(out / "data.yaml", f"{folders}names:\n{names}")
     export.write_sheet(out, lambda capture: f"images/{place(capture)}")
-    yield "YOLO has one outline an object, so holes and pieces are joined to it by seams of no width."
+    if export.schema.has_outlines:
+        yield "YOLO has one outline an object, so holes and pieces are joined to it by seams of no width."
     yield from export.ignored_pixels_lost("YOLO")
 
 
 def _label(batch: Batch, file: str, lines: list[list[str]], size: Size) -> Label:
     legend, regions = batch.legend(file), []
+    batch.rectangles[file] += sum(len(words) in BOX_WORDS for words in lines)
     for number, words in enumerate(lines, 1):
         if words:
             with batch.checking(f"{file}, line {number}"):
@@ -90,25 +87,35 @@ def _is_pose(words: list[str]) -> bool:
 
 def _region(words: list[str], legend: Legend, size: Size, takes_boxes: bool) -> Region:
     index, values = float(words[0]), np.array(words[1:], float)
-    if len(values) in (4, 5):
-        if not takes_boxes:
-            raise ValueError(BOXES_ARE_NOT_MASKS)
-        values = geometry.rectangle_points(values[:2] - values[2:4] / 2, values[2:4]).ravel()
-    if index != int(index) or index < 0 or len(values) < 6 or len(values) % 2:
-        raise ValueError("it should be a class number and then three or more x y pairs")
-    if np.abs(values).max() > 2:
+    if (is_box := len(words) in BOX_WORDS) and not takes_boxes:
+        raise ValueError(f"it is a box, and {NOT_MASKS}")
+    if index != int(index) or index < 0 or (not is_box and (len(values) < 6 or len(values) % 2)):
+        raise ValueError("it should be a class number and then a box, or three or more x y pairs")
+    if np.abs(values[:4] if is_box else values).max() > 2:
         raise ValueError("its points should be shares of the width and height, from 0 to 1")
     if legend.listed and int(index) not in legend.listed:
         raise ValueError(f"class {int(index)} is not among the {len(legend.listed)} that are named")
-    return geometry.polygon(legend.name(str(int(index)), int(index)), values.reshape(-1, 2) * size, size)
+    name = legend.name(str(int(index)), int(index))
+    if is_box:
+        return geometry.upright_box(name, ((values[:2] + [[-0.5], [0.5]] * values[2:4]) * size).ravel(), size)
+    return geometry.polygon(name, values.reshape(-1, 2) * size, size)
 
 
 def _line(region: Region, export: Export, size: Size) -> str:
+    points = (_box if export.schema.only_boxes else _outline)(region, size)
+    return f"{export.schema.classes.index(region.name)}{points}\n"
+
+
+def _box(region: Region, size: Size) -> str:
+    corner, extent = np.reshape(region.box, (2, 2)) / size
+    return "".join(f" {share:.6f}" for share in (*corner + extent / 2, *extent))
+
+
+def _outline(region: Region, size: Size) -> str:
     first, *others = geometry.outlines(region)
     # Each further ring is reached from the first point and left the same way, which fills no pixel.
     path = np.concatenate([first, *(np.concatenate([first[:1], ring, ring[:1]]) for ring in others)])
-    points = "".join(np.column_stack([_shares(side)[own] for side, own in zip(size, path.T, strict=True)]).ravel())
-    return f"{export.schema.classes.index(region.name)}{points}\n"
+    return "".join(np.column_stack([_shares(side)[own] for side, own in zip(size, path.T, strict=True)]).ravel())
 
 
 @lru_cache(maxsize=16)

@@ -1,0 +1,13 @@
+"""Boxes in FiftyOne."""
+
+from pipeline.browse.views import View
+from pipeline.core.study import Study
+from pipeline.evaluation.harmless import failure_kind
+from pipeline.tasks.boxes.scoring import KINDS
+from pipeline.tasks.semantic import browsing as masks
+
+OVERLAYS, FINDING, FIELDS, overlays = masks.OVERLAYS, masks.FINDING, masks.FIELDS, masks.overlays
+
+
+def views(study: Study) -> list[View]:
+    return [View(kind, {"failure_kinds": kind}) for kind in (*map(failure_kind, study.line.harmless), *KINDS)]
