@@ -10,7 +10,7 @@ from pipeline.data.labels.objects import paint_classes
 from pipeline.data.training_set import BOXES
 from pipeline.tasks.semantic import label_rules as masks
 
-SMALL_BOX_PX = 22  # the side of the smaller boxes, at the working size
+SMALL_BOX_PX, LEAST_BOX_PX = 22, 16  # the side of the smaller boxes at the working size: wanted, and worth enlarging to
 LEAST_SIZE, MOST_SIZE, MOST_ENLARGED = 192, 4096, 3
 suggested_by, lack, faults = masks.suggested_by, masks.lack, masks.faults
 
@@ -30,5 +30,5 @@ def working_size(labels: Sequence[Label], schema: Schema) -> int:
     }
     small = min((np.percentile(own, 25) for own in sides.values() if own), default=1)
     native = int(np.median([max(label.size) for label in labels]))
-    most = max(native, min(MOST_SIZE, MOST_ENLARGED * native))
-    return int(min(most, max(LEAST_SIZE, 64 * round(SMALL_BOX_PX / small / 64))))
+    wanted, least = (64 * round(side / small / 64) for side in (SMALL_BOX_PX, LEAST_BOX_PX))
+    return int(min(max(LEAST_SIZE, wanted), max(native, min(least, MOST_SIZE, MOST_ENLARGED * native))))

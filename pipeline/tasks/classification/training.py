@@ -23,20 +23,23 @@ from pipeline.training.recipe import Recipe
 BATCH = 16
 VIEWS_A_CAPTURE, LEAST_STEPS, MOST_STEPS = 20, 300, 600
 SMOOTHING = 0.1
+OTHER_ENCODERS_SHARE = 1 / 5  # a transformer would forget all at the rate that ours takes
 MARK_WEIGHT = 0.5
 PROBE_PENALTY = 100  # scikit-learn's alpha
-MOST_SHIFT, MOST_SCALE, MOST_GAIN, MOST_TINT = 0.05, 1.13, 1.16, 1.04
+MOST_SHIFT, MOST_GAIN, MOST_TINT = 0.04, 1.05, 1.01
 FOLDS = 5
 MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
 
 
 class Classification(Recipe):
-    learning_rate, encoder_share = 1e-3, 1 / 5
+    learning_rate, encoder_share = 1e-3, 1.0
     is_square = True
     chooses_on_val = False  # `val` fixes the thresholds, which hold only if it had no say in the network
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
         super().__init__(data, params)
+        if params.model != "default":
+            self.encoder_share = OTHER_ENCODERS_SHARE
         self._train = data.side("train")
         self._classes = self._class_ids(self._train)
         # Between drawing by capture and by class: a rare defect is seen often, and is not taken for common.
@@ -55,9 +58,7 @@ class Classification(Recipe):
             log.info(f"Outlines or boxes show where to look on {marked:,} of the {len(examples):,} training photos.")
         with torch.no_grad(), mixed_precision(device):
             features = self._outputs(network.eval(), examples, device, 1)
-        network.centre.copy_(features.mean(0))
-        network.spread.copy_(features.std(0) + 0.1 * features.std(0).mean() + 1e-6)
-        scaled = ((features - network.centre) / network.spread).cpu().numpy()
+        scaled = network.standardise(features).cpu().numpy()
         classes = self._class_ids(examples)
         weight, bias = self._probe(scaled, classes)
         network.head.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
@@ -95,16 +96,13 @@ class Classification(Recipe):
         return images, np.stack([classes, marks], axis=3)
 
     def _jittered(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Gently: a crop that loses the defect teaches a lie."""
+        """Gently: a crop that loses the defect teaches a lie, and grades go by size and by colour."""
         image = squared(self.data.image(example), self.params.roi)
-        side = len(image)
-        centre = side * (0.5 + rng.uniform(-MOST_SHIFT, MOST_SHIFT, 2))
-        layers = {"image": crops.around(image, centre, side)}
-        if example.area and not self.params.roi:
-            layers["mask"] = crops.around(squared(self.data.ids(example, "masks")), centre, side)
-        placed = crops.apply(crops.placement(side, MOST_SCALE), rng, **layers)
-        lit = crops.apply(crops.lighting(MOST_GAIN, MOST_TINT), rng, image=placed["image"])
-        return lit["image"], placed.get("mask", np.zeros((side, side), np.uint8))
+        has_mark = example.area and not self.params.roi
+        mark = squared(self.data.ids(example, "masks")) if has_mark else np.zeros(image.shape[:2], np.uint8)
+        centre, way = len(image) * (0.5 + rng.uniform(-MOST_SHIFT, MOST_SHIFT, 2)), rng.choice([-1, 1])
+        image, mark = (crops.around(layer[:, ::way], centre, len(layer)) for layer in (image, mark))
+        return crops.apply(crops.lighting(MOST_GAIN, MOST_TINT), rng, image=image)["image"], mark
 
     def _class_ids(self, examples: list[Example]) -> np.ndarray:
         return np.array([self.data.schema.classes.index(str(example.choice)) for example in examples], np.int64)
@@ -146,9 +144,12 @@ def heat_astray(heat: Tensor, classes: Tensor, marks: Tensor) -> Tensor:
     return -((own.flatten(1).log_softmax(1) * marked).sum(1) / marked.sum(1).clamp(min=1)).mean()
 
 
-def network(spec: Spec, name: str = "convnext_atto.d2_in1k") -> nn.Module:
-    options = {"img_size": spec.side} if takes_one_size(name) else {}
-    return Classifier(Encoder(name, spec.pretrained, 32, **options), spec.classes)
+def network(spec: Spec, name: str | None = None) -> nn.Module:
+    options = {"img_size": spec.side} if name and takes_one_size(name) else {}
+    encoder = Encoder(name or "efficientnet_b0.ra_in1k", spec.pretrained, 32, **options)
+    if spec.pretrained and not name:
+        encoder.freeze("conv_stem", "bn1", "blocks.0", "blocks.1")
+    return Classifier(encoder, spec.classes)
 
 
 RECIPE, PAPER_RECIPE = Classification, PublishedClassification

@@ -16,6 +16,7 @@ from pipeline.training.networks.parts import Spec
 STEPS = 1200
 SLID_IN = (0, 0, 1, 2, 4)  # how many objects are pushed against those of a crop
 STRANGERS = 10  # how many from other photos are tried
+GRADED_LIGHT = (1.1, 1.02, False)
 MOST_PHOTOS_CUT = 200
 CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 
@@ -45,7 +46,8 @@ class Instances(masks.Segmentation):
                 slide_in(image, target, donor, own, rng)
         for _ in range(STRANGERS if self._strangers else 0):
             put_in(image, target, _any(_any(_any(self._strangers, rng), rng), rng), rng)
-        return crops.apply(crops.lighting(masks.MOST_GAIN, masks.MOST_TINT, refocus=True), rng, image=image)["image"]
+        light = GRADED_LIGHT if self._strangers else (masks.MOST_GAIN, masks.MOST_TINT, True)
+        return crops.apply(crops.lighting(*light), rng, image=image)["image"]
 
 
 class PublishedInstances(masks.PublishedSegmentation, Instances):

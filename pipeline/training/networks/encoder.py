@@ -40,14 +40,14 @@ class Encoder(nn.Module):
         """Early layers see edges and colours well as they are, and their large maps make them the dearest to train."""
         convolution = ""
         for name, layer in list(self.levels.named_modules()):
-            if name.partition(".")[0] not in names:
+            if not f"{name}.".startswith(tuple(f"{own}." for own in names)):
                 continue
             if isinstance(layer, nn.Conv2d):
                 convolution = name
             elif isinstance(layer, nn.BatchNorm2d):
                 fused = nn.utils.fuse_conv_bn_eval(self.levels.get_submodule(convolution).eval(), layer.eval())
                 self.levels.set_submodule(convolution, fused)
-                self.levels.set_submodule(name, nn.Identity())
+                self.levels.set_submodule(name, getattr(layer, "act", nn.Identity()))
         for name in names:
             self.levels.get_submodule(name).requires_grad_(False)
 
