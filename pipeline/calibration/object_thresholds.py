@@ -10,21 +10,25 @@ from pipeline.core.study import LineParams, Schema
 from pipeline.data.labels.objects import Instance, objects_of
 from pipeline.inference.card import Card
 from pipeline.inference.engine import Engine
+from pipeline.inference.object_verdicts import marks_only_defects, photo_risk
 
 LEAST_IOU = 0.1  # low, as two objects that were taken for one get that one's verdict
 
 
 def with_thresholds(card: Card, engine: Engine, seen: SeenFrames) -> Card:
-    """No threshold has a say on an object that was not found, so those are left to the report."""
+    """No threshold has a say on an object that was not found, unless it is the photo that is judged."""
     if not card.line.reject:
         return card
     defects, good = [], []
     for capture, truth, prediction in seen.judge_val(card, engine):
         for true, found in taken_for(truth, prediction.label, card):
-            if found and is_defective(true, card.line):
-                defects.append((found.whole.risk or 0, seen.dataset.split.groups[capture.path]))
+            if not found and not marks_only_defects(card, card.line):
+                continue
+            risk = found.whole.risk or 0 if found else photo_risk(prediction)
+            if is_defective(true, card.line):
+                defects.append((risk, seen.dataset.split.groups[capture.path]))
             elif found:
-                good.append(found.whole.risk or 0)
+                good.append(risk)
     return card.changed(thresholds=choose_thresholds(defects, good, card.line.miss_rate))
 
 

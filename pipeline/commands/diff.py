@@ -61,6 +61,8 @@ def compare_with_revision(
     moves = Counter((answers[0][c.id].decision, answers[1][c.id].decision) for c in captures)
     if moved := [f"{count} from {old} to {new}" for (old, new), count in moves.most_common() if old != new]:
         yield f"Verdicts that changed: {', '.join(moved)}."
+    elif study.line.reject:
+        yield "No photo's verdict changed."
     if table is not None:
         rows = [{**vars(c), "fixed": "; ".join(c.fixed), "broke": "; ".join(c.broke)} for c in found.changes]
         write_table(table, ["path", "before", "after", "fixed", "broke"], rows)

@@ -11,7 +11,8 @@ from pipeline.core.study import Study
 from pipeline.evaluation.image_result import ImageResult
 from pipeline.inference.card import Card
 from pipeline.inference.items import items_of
-from pipeline.inference.measures import decision_of, dose_ml, no_dose, own_scale
+from pipeline.inference.measures import dose_ml, no_dose, own_scale
+from pipeline.inference.object_verdicts import decision_of, marks_only_defects
 from pipeline.inference.verdicts import defects_needed, hardest, independent, upper_bound
 
 NOT_FOUND = "not found"
@@ -38,13 +39,16 @@ class Verdicts:
     defects_not_found: int  # they count as passed, since nothing would stop them
 
     def sentence(self, where: str = "in test") -> str:
+        good = f"{self.good_passed} of {self.good} good ones passed."
+        if not self.defects:
+            return f"There are no defects {where}, so nothing is known of how many pass. {good}"
         target = f"the target of {100 * self.miss_rate_target:g}%"
         missed = self.defects_passed > self.miss_rate_target * self.defects
         outcome = "met" if self.proven else "missed" if missed else "unproven"
         unseen = f" ({self.defects_not_found} by not being found)" * bool(self.defects_not_found)
         return (
             f"{self.defects_passed} of {self.defects} defects {where} passed{unseen}, so with 95% confidence at most "
-            f"{self.miss_rate_bound:.1%} do: {target} is {outcome}. {self.good_passed} of {self.good} good ones passed."
+            f"{self.miss_rate_bound:.1%} do: {target} is {outcome}. {good}"
         )
 
 
@@ -94,7 +98,9 @@ def _objects(labelled: Labelled, predictions: Mapping[str, Prediction], _: Mappi
     for capture, label in labelled:
         prediction = predictions[capture.id]
         for true, found in taken_for(label, prediction.label, study):
-            yield capture, is_defective(true, study.line), str(decision_of(found, prediction)) if found else NOT_FOUND
+            is_stopped = marks_only_defects(study, study.line) and prediction.decision != "pass"
+            decision = decision_of(found, prediction) if found else prediction.decision if is_stopped else NOT_FOUND
+            yield capture, is_defective(true, study.line), str(decision)
 
 
 def scale_of(capture: Capture, card: Card) -> float | None:

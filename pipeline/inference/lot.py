@@ -19,18 +19,21 @@ def lot_rows(photos: Sequence[Sequence[dict[str, Any]]], card: Card) -> Iterator
     values = {"class": [name for name in card.classes if name not in card.parts]}
     values |= {"decision": list(DECISIONS)} if card.line.reject else {}
     values |= {"band": band_names(card.line)} if card.line.bands else {}
-    sizes = np.array([len(objects) for objects in photos])
-    for by, listed in values.items() if sizes.any() else ():
+    for by, listed in values.items():
         tallies = [Counter(_value(item, by) for item in objects) for objects in photos]
-        for value in dict.fromkeys([*listed, *sorted(set().union(*tallies))]):
-            counts = np.array([tally[value] for tally in tallies])
-            share, worth = counts.sum() / sizes.sum(), _worth(counts, sizes)
-            figures = (round(float(own), 4) for own in (share, *exact_interval(share * worth, worth)))
-            yield dict(zip(COLUMNS, (by, value, int(counts.sum()), *figures), strict=True))
+        sizes = np.array([sum(tally[value] for value in listed) for tally in tallies])
+        for value in (*listed, NO_BAND, DOUBTFUL):
+            counts = np.array([tally[value] for tally in tallies], int)
+            figures = [None] * 3
+            if value in listed and sizes.any():
+                share, worth = counts.sum() / sizes.sum(), _worth(counts, sizes)
+                figures = [round(own, 4) for own in np.array([share, *exact_interval(share * worth, worth)]).tolist()]
+            if value in listed or counts.any():
+                yield dict(zip(COLUMNS, (by, value, int(counts.sum()), *figures), strict=True))
 
 
 def _value(item: dict[str, Any], by: str) -> str:
-    return DOUBTFUL if item.get("doubt") and by != "decision" else item[by] or NO_BAND
+    return DOUBTFUL if item.get("doubt") else item[by] or NO_BAND
 
 
 def _worth(counts: np.ndarray, sizes: np.ndarray) -> float:

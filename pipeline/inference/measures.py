@@ -1,7 +1,6 @@
 """What a machine needs to know about each object: where it is, how large, and its dose."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -11,6 +10,7 @@ from pipeline.core import geometry
 from pipeline.core.records import Prediction, Region, Size
 from pipeline.data.labels.objects import Instance, objects_of, touching
 from pipeline.inference.card import Card
+from pipeline.inference.object_verdicts import decision_of, is_unsure
 from pipeline.inference.separation import blobs
 from pipeline.inference.sizes import band_of, length_and_breadth, runs_off, smooth_outline
 from pipeline.support.errors import UserError
@@ -82,22 +82,6 @@ def sizes_of(item: Instance, card: Card, frame: Size, mm_per_px: float | None) -
     return row | {"off_frame": off_frame, "band": band_of(size, card.line) if has_band else None}
 
 
-def with_decisions(regions: Iterable[Region], card: Card, size: Size) -> tuple[Region, ...]:
-    """An object that is not seen whole may be rejected, and never passes."""
-
-    def decided(region: Region, risk: float) -> Region:
-        decision = card.thresholds.decide(risk)
-        is_open = _is_unsure(region, card) or (decision == "pass" and runs_off(region, size))
-        return replace(region, decision="review" if is_open else decision)
-
-    return tuple(region if region.risk is None else decided(region, region.risk) for region in regions)
-
-
-def decision_of(item: Instance, prediction: Prediction) -> str | None:
-    is_open = not prediction.familiar or (item.is_stray_part and item.whole.decision == "pass")
-    return "review" if item.whole.decision and is_open else item.whole.decision
-
-
 def dose_ml(item: Instance, card: Card, mm_per_px: float) -> float | None:
     """From the part's area, or the object's own where it has no part to dose."""
     rule = card.line.dose
@@ -113,7 +97,7 @@ def doubt(item: Instance, prediction: Prediction, card: Card) -> str | None:
         return "the frame is unlike the training data"
     if item.is_stray_part:
         return f"only its {item.parts[0].name} was found"
-    return DOUBTFUL if _is_unsure(item.whole, card) else None
+    return DOUBTFUL if is_unsure(item.whole, card) else None
 
 
 def no_dose(item: Instance, prediction: Prediction, card: Card, mm_per_px: float | None) -> str | None:
@@ -129,11 +113,6 @@ def no_dose(item: Instance, prediction: Prediction, card: Card, mm_per_px: float
         return "no part was found in it"
     areas = sorted(np.count_nonzero(own) for _, own in blobs(target.mask)) if target is not item.whole else []
     return DOUBTFUL if areas[1:] and areas[-2] > SECOND_PART_SHARE * areas[-1] else None
-
-
-def _is_unsure(region: Region, card: Card) -> bool:
-    """A box is reported only if it is sure enough."""
-    return not card.only_boxes and (region.score or 0) < card.line.min_confidence
 
 
 def _target(item: Instance, card: Card) -> Region:
@@ -166,7 +145,7 @@ def _of_outline(item: Instance, card: Card) -> dict[str, Any]:
 
 def _without_stalks(item: Instance, card: Card) -> Region:
     stalks, whole = geometry.union("", [part for part in item.parts if part.name in card.line.harmless]), item.whole
-    if not 0 < stalks.area < whole.area:
+    if not 0 < stalks.area < whole.area / 2:
         return whole
     return Region.of("", whole.mask & ~geometry.within(stalks, whole.box), *whole.box[:2])
 

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from pipeline.core.records import Prediction, Region
 from pipeline.core.study import Schema
 from pipeline.data.labels.objects import objects_of
-from pipeline.inference.measures import decision_of
+from pipeline.inference.object_verdicts import decision_of
 
 # Hues that produce, trays and leaves seldom have.
 COLOURS = ("#00b8ff", "#ff3dd8", "#ffd500", "#7c4dff", "#00e5b0", "#ff7a00", "#2962ff", "#c6ff00", "#ff1744")

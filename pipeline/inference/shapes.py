@@ -43,6 +43,9 @@ def object_regions(
     """Each object, filled, and then its parts. Where a network learnt no cores, the parts mark the objects."""
     margin = logits.foreground() - outlines.level
     parts = {name: logits.margin(schema.class_id(name)) - outlines.part_levels.get(name, 0) for name in schema.parts}
+    if len(parts) > 1:  # at their own levels two could claim one pixel
+        runner_up = np.maximum(np.partition(np.array(list(parts.values())), -2, axis=0)[-2], 0)
+        parts = {name: own - runner_up for name, own in parts.items()}
     core = None if logits.core is None else logits.enlarged(logits.core)
     marks = np.maximum.reduce(list(parts.values()) or [margin]) if core is None else core
     regions = []

@@ -41,7 +41,7 @@ class Board:
         added = {
             "frames": 1,
             "failed": "error" in line,
-            line.get("decision", ""): "decision" in line,
+            line.get("decision", ""): "decision" in line and "objects" not in line,
             "objects": sum(not item["doubt"] for item in objects),
             "doubtful": sum(bool(item["doubt"]) for item in objects),
             "dosed": sum(item["dose_ml"] is not None for item in objects),
@@ -78,7 +78,7 @@ def verdict(line: dict[str, Any], age: float) -> tuple[str, str]:
         return "failed", "reject"
     if age > FRESH_SECONDS:
         return f"no frame for {age:.0f} s", ""
-    if "decision" in line:
+    if "objects" not in line:
         return line["decision"], line["decision"]
     objects = line["objects"]
     if not line["familiar"]:
@@ -90,6 +90,8 @@ def verdict(line: dict[str, Any], age: float) -> tuple[str, str]:
         return f"{undosed} not dosed", "review"
     if doubtful := sum(bool(item["doubt"]) for item in objects):
         return f"{doubtful} doubtful", "review"
+    if "decision" in line:
+        return line["decision"], line["decision"]
     return f"{len(objects)} found", "pass" if any(not item["no_dose"] for item in objects) else ""
 
 

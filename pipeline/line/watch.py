@@ -85,7 +85,7 @@ def _answer(predictor: Predictor, frame: Frame) -> tuple[dict[str, Any], Predict
         **frame.facts,
     }
     if frame.pixels is None:
-        return line | predictor.decoder.NO_ANSWER, None
+        return line | predictor.decoder.NO_ANSWER | ({"decision": "review"} if predictor.card.line.reject else {}), None
     prediction = predictor.predict(frame.pixels, channels="rgb")
     return line | predictor.describe(prediction) | {"ms": round(1000 * (time.perf_counter() - started), 1)}, prediction
 

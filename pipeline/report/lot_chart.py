@@ -28,5 +28,7 @@ def lot_tables(evaluation: Evaluation) -> dict[str, list[dict[str, Any]]]:
     tables = defaultdict(list)
     for row in lot_rows(found, card):
         count = true[row["by"]][row["value"]]
-        tables[row["by"]].append(row | {"true": count, "true_share": count / max(true["class"].total(), 1)})
-    return {by: rows for by, rows in tables.items() if len(rows) > 1}
+        tables[row["by"]].append(
+            row | {"true": count, "true_share": count / max(true[row["by"]].total() - true[row["by"]][NO_BAND], 1)}
+        )
+    return {by: rows for by, rows in tables.items() if sum(row["share"] is not None for row in rows) > 1}

@@ -29,11 +29,11 @@ class Recipe(ABC):
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
         self.data, self.params = data, params
-        # Each process brings a batch to every step.
-        self.steps = math.ceil((params.steps or self.enough_steps()) / processes.count())
         self.model = model_for(params, data.schema)
         self.pretrained = self.model.has_weights and params.pretrained is not False
         self.processing = Processing(model=params.model, letterbox=self.model.letterbox, roi=params.roi)
+        # Each process brings a batch to every step.
+        self.steps = math.ceil((params.steps or self.enough_steps()) / processes.count())
 
     def network(self) -> nn.Module:
         return self.model.build(Spec(self.data.schema, rounded_up(self.data.size), self.pretrained))

@@ -7,8 +7,10 @@ from pipeline.core import geometry
 from pipeline.core.records import Capture, Label, Prediction
 from pipeline.evaluation.plant import count_verdicts
 from pipeline.inference.card import Card
+from pipeline.inference.logits import Logits
 from pipeline.inference.lot import lot_rows
 from pipeline.inference.measures import measure
+from pipeline.inference.shapes import Outlines, object_regions
 from pipeline.support.errors import UserError
 from pipeline.tasks.instances import decoder
 from tests.support import box, study
@@ -80,6 +82,15 @@ def test_length_and_breadth_are_an_ellipses_axes_however_it_lies(seed):
     assert (row["length_px"], row["breadth_px"]) == pytest.approx(2 * radii, abs=1.2)
 
 
+def test_two_classes_of_part_never_share_a_pixel():
+    logits = np.zeros((6, *SIZE[::-1]), np.float32)
+    logits[0] = 1
+    logits[:, *FRUIT.window] = np.array([-8, 8, 0, 7.5, 7, 8])[:, None, None]
+    lenient = card().changed(outlines=Outlines(part_levels={"rot": -2, "stem": -2}))
+    regions = object_regions(Logits(logits[:5], logits[5], SIZE), lenient, lenient.outlines, SIZE)
+    assert [region.name for region in regions] == ["plum", "rot"]
+
+
 def test_a_defect_that_is_not_found_counts_as_passed():
     others = [box("unripe", 80, 20, 30, 30), box("plum", 120, 20, 30, 30), box("unripe", 155, 50, 30, 30)]
     truth = Label(SIZE, (FRUIT, *SPOTS, *others))
@@ -96,6 +107,8 @@ def test_a_lots_interval_is_wider_where_each_tray_holds_one_grade():
 
     mixed, sorted_out = unripe([["plum", "unripe"] * 20] * 10), unripe([["plum"] * 40, ["unripe"] * 40] * 5)
     assert (mixed["count"], mixed["share"], mixed["low"], mixed["high"]) == (200, 0.5, 0.4499, 0.5501)
+    unsure = [[{"class": "plum", "decision": "review", "band": None, "doubt": doubt} for doubt in ("", "why", "why")]]
+    assert [(row["count"], row["share"]) for row in lot_rows(unsure, card())][:3] == [(1, 1), (0, 0), (2, None)]
     assert sorted_out["share"] == 0.5 and sorted_out["low"] < 0.2
 
 

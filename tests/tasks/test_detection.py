@@ -56,6 +56,23 @@ def test_a_fruit_gets_the_verdict_of_the_rot_in_it(limit, decision):
 
 
 @pytest.mark.parametrize(
+    ("names", "harmless", "decision"),
+    [
+        ([], ["fruit", "stem"], "pass"),
+        (["stem"], ["fruit", "stem"], "pass"),
+        ([], [], "review"),
+        (["rot"], [], "reject"),
+    ],
+)
+def test_an_empty_photo_passes_only_where_the_fruit_itself_is_not_boxed(names, harmless, decision):
+    settings = {
+        "line": {"reject": ["rot"], "harmless": harmless},
+        "thresholds": {"pass_below": 0.2, "reject_from": 0.5},
+    }
+    assert decoded([box(name, 20, 20, 30, 30) for name in names], **settings)[0].decision == decision
+
+
+@pytest.mark.parametrize(
     ("found", "kinds", "f1"),
     [
         ([("stem", 11, 10, 20, 20)], [], 1),

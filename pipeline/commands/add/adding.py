@@ -76,7 +76,11 @@ def _add_staged(workspace: Workspace, name: str, origin: Path, staged: Path, opt
     )
     study = parse_study(name, block)
     check_params_apply(catalog, study)
-    labels = collect_labels(study, batches, catalog, {}, workspace.cache)
+    try:
+        labels = collect_labels(study, batches, catalog, {}, workspace.cache)
+    except UserError as error:
+        faults = str(error) if twin else str(error).replace(f"{study.source}/{batch}", str(origin))
+        raise UserError(f"Nothing was added. {faults}") from error
     if not twin:
         effect = Effect.of(workspace, study, batches, batch, earlier, catalog, labels)
         if not effect.is_any:

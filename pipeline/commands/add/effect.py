@@ -64,7 +64,7 @@ class Effect:
         unmoved = [c for c in earlier.captures if pins.get(c.id) and pins[c.id] != sides.get(c.path)]
         told = {
             "Labelled anew": [capture for capture in changed if capture.id not in outranked],
-            "Left with the correction that was made since it first came; a sheet can change that": list(
+            "Left with the correction that was made since it first came; adding its label alone can change that": list(
                 undone.values()
             ),
             "Left with the label from Label Studio, which outranks a batch's": list(outranked.values()),

@@ -1,5 +1,6 @@
 """What a new batch means for its study's block in params.yaml."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,9 @@ def block_with_batch(
             f"Set in params.yaml:\n{as_yaml({name: styled(block)})}",
             *(f"Left out: {line}." for line in left_out),
         ]
+        if len(found) > 1:  # a slip of the keys shows as a class with hardly a label
+            counts = Counter(map(plain, survey.counts(TASKS[task].has_masks).elements()))
+            notes.append(f"Labels of each class: {', '.join(f'{own} {counts[plain(own)]:,}' for own in found)}.")
         if not found and not options.classes:
             notes.append(
                 f"No labels were found, so the classes are the preset's. Change them in studies.{name}.classes."

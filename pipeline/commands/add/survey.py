@@ -59,12 +59,15 @@ class Survey:
 
     def classes(self, has_masks: bool) -> list[str]:
         """Those in use, in the order in which the files list them."""
-        if has_masks:
-            used = {r.name for label in self.labels for r in label.regions if not is_background(r.name)}
-        else:
-            used = {label.choice for label in self.labels if label.choice}
+        used = self.counts(has_masks)
+        spelt = {plain(name): name for name in distinct([name.strip() for name, _ in used.most_common()])}
         ordered = [name for name in self.batch.declared if name in used] + sorted(used)
-        return distinct([name.strip() for name in ordered])
+        return distinct([spelt[plain(name)] for name in ordered])
+
+    def counts(self, has_masks: bool) -> Counter[str]:
+        if has_masks:
+            return Counter(r.name for label in self.labels for r in label.regions if not is_background(r.name))
+        return Counter(label.choice for label in self.labels if label.choice)
 
     def holder_of(self, name: str) -> str | None:
         """The class of object in which most shapes of this class lie, as rot lies in a fruit."""

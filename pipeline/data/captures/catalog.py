@@ -17,7 +17,7 @@ from pipeline.data.captures import quality
 from pipeline.data.captures.copies import SIDE, find_copies, thumbnail
 from pipeline.data.captures.decode import UnreadableError, browser_suffix, read_image, resize
 from pipeline.data.captures.identity import Names, digests, former_names
-from pipeline.data.captures.pins import leave_to_us, yolo_pins
+from pipeline.data.captures.pins import leave_to_us, listed_pins
 from pipeline.data.captures.scan import (
     IMAGE_SUFFIXES,
     is_litter,
@@ -101,7 +101,7 @@ def read_catalog(batches: dict[str, Path], cache: Path, names: Names | None = No
     stated: dict[str, dict[str, Any]] = {}
     for batch, folder in batches.items():
         photos = photo_names(batch, listed[batch], renamed)
-        pins = yolo_pins(folder, listed[batch], photos) if batch in recent else {}
+        pins = listed_pins(folder, listed[batch], photos) if batch in recent else {}
         for path, said in _stated_in(folder, listed[batch], photos, pins):
             stated.setdefault(path, {}).update({key: value for key, value in said.items() if value})
     results = Cache(cache, __name__).map(_inspect, paths, ids, "Reading captures")

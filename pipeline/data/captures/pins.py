@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ruamel.yaml import YAML, YAMLError
 
@@ -18,7 +18,11 @@ from pipeline.support.progress import log
 NOT_TEST, NOT_VAL = "fit", "train or test"
 
 
-def yolo_pins(folder: Path, files: Sequence[str], photos: Collection[str]) -> dict[str, str]:
+def listed_pins(folder: Path, files: Sequence[str], photos: Collection[str]) -> dict[str, str]:
+    return _voc_pins(folder, files, photos) | _yolo_pins(folder, files, photos)
+
+
+def _yolo_pins(folder: Path, files: Sequence[str], photos: Collection[str]) -> dict[str, str]:
     """By photo, from a data.yaml. A photo that it lists twice is on the side that learns from it."""
     pins: dict[str, str] = {}
     for file in (file for file in files if photos and suffix(file) in (".yaml", ".yml")):
@@ -27,6 +31,22 @@ def yolo_pins(folder: Path, files: Sequence[str], photos: Collection[str]) -> di
             pins |= dict.fromkeys(named, side)
             if not named:
                 log.info(f'{file}: passed over "{side}: {entry}", as no photo is there.')
+    return pins
+
+
+def _voc_pins(folder: Path, files: Sequence[str], photos: Collection[str]) -> dict[str, str]:
+    """By photo, from the lists in ImageSets/Main. `trainval` leaves `val` to us, unless the other two part it."""
+    pins: dict[str, str] = {}
+    for name in ("test", "trainval", "val", "train") if any(suffix(file) == ".xml" for file in files) else ():
+        for file in (file for file in files if _comparable(file).endswith(f"/imagesets/main/{name}.txt")):
+            root = "".join(f"{part}/" for part in path_parts(file)[:-3])
+            listed = {line.strip() for line in read_text(folder / file).splitlines()}
+            named = [
+                own
+                for own in photos
+                if own.startswith(root) and not listed.isdisjoint([PurePosixPath(own).stem, PurePosixPath(own).name])
+            ]
+            pins |= dict.fromkeys(named, name.replace("trainval", "train"))
     return pins
 
 

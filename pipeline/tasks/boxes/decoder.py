@@ -12,7 +12,7 @@ from pipeline.inference.card import Card
 from pipeline.inference.engine import Engine
 from pipeline.inference.frames import padded
 from pipeline.inference.logits import sigmoid
-from pipeline.inference.measures import with_decisions
+from pipeline.inference.object_verdicts import with_decisions
 from pipeline.tasks.instances import decoder as objects
 
 COLUMNS, NO_ANSWER = objects.COLUMNS, objects.NO_ANSWER
@@ -35,9 +35,9 @@ def decode(card: Card, engine: Engine, frame: np.ndarray, size: Size) -> Predict
         box = Region.filled(name, geometry.whole_pixels(corners[index], size), score)
         risk = round(float(rejected[index]) * (1 if place < sure else score), 6)
         boxes.append(replace(box, risk=risk) if card.line.reject else box)
-    found = with_decisions([_with_risk_of_parts(box, boxes, card) for box in boxes[:sure]], card, size)
+    found = Label(size, tuple(_with_risk_of_parts(box, boxes, card) for box in boxes[:sure]))
     doubt = round(float(np.minimum(scores, 1 - scores).sum() / (scores.sum() + 1)), 5)
-    return Prediction(Label(size, found), doubt, outputs["embedding"], faint=tuple(boxes[sure:]))
+    return with_decisions(Prediction(found, doubt, outputs["embedding"], faint=tuple(boxes[sure:])), card)
 
 
 def _candidates(maps: np.ndarray, stride: int, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from pipeline.data.labels.objects import paint_classes
 from pipeline.data.training_set import BOXES
 from pipeline.tasks.semantic import label_rules as masks
 
-SMALL_BOX_PX, LEAST_BOX_PX = 22, 16  # the side of the smaller boxes at the working size: wanted, and worth enlarging to
+SMALL_BOX_PX, LEAST_BOX_PX = 22, 19  # the side of the smaller boxes at the working size: wanted, and worth enlarging to
 LEAST_SIZE, MOST_SIZE, MOST_ENLARGED = 192, 4096, 3
 suggested_by, lack, faults = masks.suggested_by, masks.lack, masks.faults
 

@@ -17,7 +17,7 @@ from pipeline.training.networks.encoder import dense_encoder
 from pipeline.training.networks.parts import Spec
 from pipeline.training.recipe import Recipe
 
-STEPS, PIXELS_A_STEP = 1200, 8 * 128**2
+STEPS, PIXELS_A_STEP = 1000, 8 * 128**2
 LEAST_CROP, MOST_CROP = 128, 256
 ON_BOX_SHARE = 0.7
 MOST_SCALE, MOST_STRETCH, MOST_GAIN, MOST_TINT = 1.35, 1.1, 1.28, 1.06

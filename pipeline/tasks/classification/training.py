@@ -1,6 +1,7 @@
 """Learning classes: fit the head on frozen features, then tune the encoder from that good start."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,13 @@ from pipeline.training.published import Published
 from pipeline.training.recipe import Recipe
 
 BATCH = 16
-VIEWS_A_CAPTURE, LEAST_STEPS, MOST_STEPS = 20, 300, 600
+VIEWS_A_CAPTURE, LEAST_STEPS, MOST_STEPS = 20, 300, 500
 SMOOTHING = 0.1
 OTHER_ENCODERS_SHARE = 1 / 5  # a transformer would forget all at the rate that ours takes
 MARK_WEIGHT = 0.5
 PROBE_PENALTY = 100  # scikit-learn's alpha
-MOST_SHIFT, MOST_GAIN, MOST_TINT = 0.04, 1.05, 1.01
+MOST_SHIFT, MOST_TINT = 0.04, 1.01
+GAINS, MOST_MEASURED = (1.05, 1.4), 200
 FOLDS = 5
 MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
 
@@ -102,7 +104,15 @@ class Classification(Recipe):
         mark = squared(self.data.ids(example, "masks")) if has_mark else np.zeros(image.shape[:2], np.uint8)
         centre, way = len(image) * (0.5 + rng.uniform(-MOST_SHIFT, MOST_SHIFT, 2)), rng.choice([-1, 1])
         image, mark = (crops.around(layer[:, ::way], centre, len(layer)) for layer in (image, mark))
-        return crops.apply(crops.lighting(MOST_GAIN, MOST_TINT), rng, image=image)["image"], mark
+        return crops.apply(crops.lighting(self._most_gain, MOST_TINT), rng, image=image)["image"], mark
+
+    @cached_property
+    def _most_gain(self) -> float:
+        """Photos are relit by as much as those of one class differ."""
+        examples = self.data.one_turn_each()[:MOST_MEASURED]
+        lights, classes = np.log([self.data.image(own).mean() + 1 for own in examples]), self._class_ids(examples)
+        usual = np.bincount(classes, lights)[classes] / np.bincount(classes)[classes]
+        return float(np.exp(np.std(lights - usual)).clip(*GAINS))
 
     def _class_ids(self, examples: list[Example]) -> np.ndarray:
         return np.array([self.data.schema.classes.index(str(example.choice)) for example in examples], np.int64)

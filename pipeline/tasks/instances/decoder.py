@@ -9,23 +9,22 @@ from pipeline.core.records import Label, Prediction, Size
 from pipeline.inference import shapes
 from pipeline.inference.card import Card
 from pipeline.inference.engine import Engine, read_logits
-from pipeline.inference.measures import with_decisions
+from pipeline.inference.object_verdicts import photo_risk, with_decisions
 from pipeline.inference.verdicts import DECISIONS
 from pipeline.tasks.semantic import decoder as masks
 
-COLUMNS, NO_ANSWER = [*masks.COLUMNS, "risk", *DECISIONS], masks.NO_ANSWER
+COLUMNS, NO_ANSWER = [*masks.COLUMNS, "risk", "decision", *DECISIONS], masks.NO_ANSWER
 
 
 def decode(card: Card, engine: Engine, frame: np.ndarray, size: Size) -> Prediction:
     logits, embedding = read_logits(card, engine, frame)
     regions = shapes.object_regions(logits, card, card.outlines, size, card.line)
-    return Prediction(Label(size, with_decisions(regions, card, size)), logits.doubt(), embedding)
+    return with_decisions(Prediction(Label(size, tuple(regions)), logits.doubt(), embedding), card)
 
 
 def describe(prediction: Prediction, card: Card, mm_per_px: float | None) -> dict[str, Any]:
-    """A photo's risk is that of its worst object, reported or not."""
-    risks = [region.risk or 0 for region in (*prediction.label.regions, *prediction.faint)]
-    return masks.describe(prediction, card, mm_per_px) | ({"risk": max(risks, default=0)} if card.line.reject else {})
+    verdict = {"risk": photo_risk(prediction), "decision": prediction.decision} if card.line.reject else {}
+    return masks.describe(prediction, card, mm_per_px) | verdict
 
 
 def caveat(card: Card) -> str:
@@ -35,4 +34,5 @@ def caveat(card: Card) -> str:
 def image_rows(rows: list[dict[str, Any]], card: Card) -> Iterator[dict[str, Any]]:
     for row, counted in zip(rows, masks.image_rows(rows, card), strict=True):
         decisions = [item["decision"] for item in row.get("objects", ())]
-        yield counted | {name: decisions.count(name) for name in DECISIONS if "risk" in row}
+        counts = {name: decisions.count(name) for name in DECISIONS if "risk" in row}
+        yield {"decision": "review"} | counted | counts if card.line.reject else counted

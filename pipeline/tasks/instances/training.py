@@ -1,35 +1,34 @@
 """Learning objects: as masks, and each one's core, which its neighbour never touches."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import cv2
 import numpy as np
 from torch import nn
 
-from pipeline.core.study import TrainParams
-from pipeline.data.training_set import Example, TrainingSet
-from pipeline.tasks.instances.mixing import cutouts_by_photo, put_in, slide_in
+from pipeline.data.training_set import Example
+from pipeline.tasks.instances.mixing import Cutout, cutouts_by_photo, put_in, slide_in
 from pipeline.tasks.semantic import training as masks
 from pipeline.training import crops
 from pipeline.training.networks.parts import Spec
 
-STEPS = 1200
+STEPS, STEPS_WITH_STRANGERS = 1200, 2000
 SLID_IN = (0, 0, 1, 2, 4)  # how many objects are pushed against those of a crop
-STRANGERS = 10  # how many from other photos are tried
-GRADED_LIGHT = (1.1, 1.02, False)
+STRANGERS = 5  # how many from other photos are tried
 MOST_PHOTOS_CUT = 200
 CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 
 
 class Instances(masks.Segmentation):
-    def __init__(self, data: TrainingSet, params: TrainParams) -> None:
-        super().__init__(data, params)
-        has_grades = len(data.schema.classes) - len(data.schema.parts) > 1
-        frames = map(self._load, data.one_turn_each()[: MOST_PHOTOS_CUT * has_grades])
-        self._strangers = cutouts_by_photo(frames, data.schema, masks.CROP * 3 // 4)
-
     def enough_steps(self) -> int:
-        return STEPS
+        return STEPS_WITH_STRANGERS if self._strangers else STEPS
+
+    @cached_property
+    def _strangers(self) -> list[list[list[Cutout]]]:
+        schema = self.data.schema
+        examples = self.data.one_turn_each()[:MOST_PHOTOS_CUT] if len(schema.classes) - len(schema.parts) > 1 else []
+        return cutouts_by_photo(map(self._read, examples), schema, masks.CROP * 3 // 4)
 
     def _objects(self, example: Example, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         objects = self.data.ids(example, "instances")
@@ -46,8 +45,7 @@ class Instances(masks.Segmentation):
                 slide_in(image, target, donor, own, rng)
         for _ in range(STRANGERS if self._strangers else 0):
             put_in(image, target, _any(_any(_any(self._strangers, rng), rng), rng), rng)
-        light = GRADED_LIGHT if self._strangers else (masks.MOST_GAIN, masks.MOST_TINT, True)
-        return crops.apply(crops.lighting(*light), rng, image=image)["image"]
+        return crops.apply(crops.lighting(masks.MOST_GAIN, masks.MOST_TINT, refocus=True), rng, image=image)["image"]
 
 
 class PublishedInstances(masks.PublishedSegmentation, Instances):
@@ -72,7 +70,7 @@ def cores(objects: np.ndarray) -> np.ndarray:
 
 
 def _any[Item](items: Sequence[Item], rng: np.random.Generator) -> Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 RECIPE, PAPER_RECIPE = Instances, PublishedInstances

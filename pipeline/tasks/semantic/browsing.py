@@ -12,7 +12,7 @@ from pipeline.core import geometry
 from pipeline.core.records import Box, Capture, Label, Prediction, Region, Size
 from pipeline.core.study import Study
 from pipeline.data.labels.objects import Instance, separate_regions
-from pipeline.inference.measures import decision_of
+from pipeline.inference.object_verdicts import decision_of
 
 MOST_MASK_SIDE = 1024  # larger masks are only shown, and at screen size
 OVERLAYS = {"failures": "#ff3d00", "errors": "#ffea00", "truth": "#00e676", "prediction": "#ff40c8"}  # topmost first

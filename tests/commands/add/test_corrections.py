@@ -106,7 +106,7 @@ def test_a_folder_that_has_grown_undoes_no_correction(workspace, graded, tmp_pat
     shutil.move(workspace.root / "data/raw/s/001-in/good/2.png", workspace.root / "data/raw/s/001-in/坏")
     after = add(workspace, "s", write_classes(tmp_path / "in", [7]))
     assert choices(after) == choices(graded) | {"0.png": "坏", "2.png": "坏", "7.png": "坏"} and not after.labels.issues
-    assert "a sheet can change that: 2 captures" in said.text
+    assert "adding its label alone can change that: 2 captures" in said.text
 
 
 def test_photos_added_again_with_their_outlines_are_labelled_and_counted_once(tmp_path):

@@ -64,6 +64,7 @@ def test_a_box_is_read_or_named_with_its_file(tmp_path, kind, corners, outcome):
     [
         (voc(GOOD, size=(64, 96)), "a.xml.*64x96.*96x64"),
         (voc(GOOD, name="nutt"), 'a.xml.*"nutt" is not one of nut'),
+        (voc(GOOD, name="苹果").encode("gbk"), "a.xml.*in UTF-8"),
         (voc(GOOD)[:-5], "a.xml.*not valid XML"),
         (voc(GOOD).replace("ymax", "y2"), "a.xml, object 1.*no ymax"),
     ],
@@ -129,3 +130,17 @@ def test_boxes_turn_with_their_photos_and_rot_in_a_fruit_is_a_part_of_it(workspa
         x, y, width, height = Region.of("", bright).box
         corners = data.boxes(example)[0, :4] * (2 * bright.shape[::-1])
         assert corners == pytest.approx([x, y, x + width, y + height], abs=1.5)
+
+
+def test_vocdevkit_keeps_its_split_and_the_commonest_spelling_and_takes_a_correction(workspace, tmp_path, said):
+    root = tmp_path / "VOCdevkit/VOC2007"
+    for number, name in enumerate(["nut", "nut", "Nut ", "nutt"]):
+        save(root / f"JPEGImages/{number}.jpg", noise(number))
+        write(root / f"Annotations/{number}.xml", voc(GOOD, name=name))
+    for side, names in {"trainval": "0\n1\n2", "train": "0\r\n2\r\n", "val": "1", "test": "3"}.items():
+        write(root / f"ImageSets/Main/{side}.txt", names)
+    dataset = add(workspace, "s", root.parent)
+    assert [side for _, side in sorted(dataset.split.sides.items())] == ["train", "val", "train", "test"]
+    assert "Labels of each class: nut 3, nutt 1." in said.text
+    corrected = add(workspace, "s", write(tmp_path / "fix/3.txt", "0 0.5 0.5 0.5 0.5").parent).labels.by_path
+    assert corrected[max(corrected)].regions == (box("nut", 24, 16, 48, 32),)

@@ -40,7 +40,8 @@ def read(batch: Batch, file: str, document: Any) -> Found:
     outlined = set()
     for number, shape in enumerate(document["shapes"], 1):
         with batch.checking(f"{file}, shape {number}"):
-            group = -number if shape.get("group_id") is None else str(shape["group_id"])
+            is_own_box = shape.get("shape_type") == "rectangle" and batch.schema and batch.schema.only_boxes
+            group = -number if shape.get("group_id") is None or is_own_box else str(shape["group_id"])
             region = _region(shape, scale, drawn_on, size)
             if region.name == IGNORE or is_background(region.name):
                 for members in grouped.values():

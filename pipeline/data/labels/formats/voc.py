@@ -12,7 +12,7 @@ from pipeline.data.captures.scan import suffix
 from pipeline.data.labels.batch import NO_PHOTO, Batch, Found
 from pipeline.data.labels.legend import class_name
 from pipeline.data.labels.writing import Export
-from pipeline.support.files import read_text, write_whole
+from pipeline.support.files import write_whole
 from pipeline.support.parallel import parallel_map
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -23,7 +23,7 @@ def read(batch: Batch) -> Found:
     for file in batch.files:
         if suffix(file) == ".xml":
             with batch.checking(file, may_be_held=not (batch.schema and batch.schema.only_boxes)):
-                yield from _read_one(batch, file, read_text(batch.folder / file).strip())
+                yield from _read_one(batch, file)
 
 
 def write(export: Export, out: Path) -> Iterator[str]:
@@ -42,11 +42,11 @@ def write(export: Export, out: Path) -> Iterator[str]:
     yield from export.ignored_pixels_lost("VOC")
 
 
-def _read_one(batch: Batch, file: str, text: str) -> Found:
+def _read_one(batch: Batch, file: str) -> Found:
     try:
-        root = fromstring(text)
-    except ParseError as error:
-        raise ValueError(f"it is not valid XML: {error}") from error
+        root = fromstring((batch.folder / file).read_bytes().lstrip())
+    except (ParseError, ValueError, LookupError) as error:
+        raise ValueError(f"it is not valid XML in UTF-8: {error}") from error
     if root.tag != "annotation":
         batch.unread.append(file)
         return

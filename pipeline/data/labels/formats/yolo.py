@@ -25,6 +25,8 @@ POSE = "it holds boxes with key points, as for pose, and those are not masks. Ex
 
 def read(batch: Batch) -> Found:
     stems = {path.rpartition(".")[0] for path in batch.captures}
+    if batch.captures.keys().isdisjoint(batch.files):  # labels alone, for photos that came earlier
+        stems |= {stem.rpartition("/")[2] for stem in stems}
     for file in batch.files:
         if suffix(file) != ".txt" or file.rpartition("/")[2] in LEGEND_FILES:
             continue
