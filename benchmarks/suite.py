@@ -53,7 +53,7 @@ def figures(entry: Entry) -> Figures:
         medians = (np.quantile(sizes, 0.5, weights=np.repeat(w, counts), method="inverted_cdf") for w in weights)
         found["area_error_median"] = np.fromiter(medians, float)
     found = {metric: found[metric] for metric in METRICS[study.task]}
-    if study.line.reject:
+    if study.line.reject and not study.has_masks:
         defective = [label.choice in study.line.reject for label, _ in pairs]
         risks = [sum(own.probabilities[name] for name in study.line.reject) for _, own in pairs]
         found["auroc"] = np.array([roc_auc_score(defective, risks, sample_weight=w) for w in weights])

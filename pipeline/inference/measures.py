@@ -71,12 +71,11 @@ def measure(prediction: Prediction, card: Card, mm_per_px: float | None) -> list
 
 def sizes_of(item: Instance, card: Card, frame: Size, mm_per_px: float | None) -> dict[str, Any]:
     """An object that runs off the frame has no band."""
-    row = (_of_box(item.whole) if card.only_boxes else _of_outline(item, card)) | dict(
-        zip(BOX, item.whole.box, strict=True)
-    )
+    row = _of_box(item.whole) if card.only_boxes else _of_outline(item, card)
+    row |= zip(BOX, item.whole.box, strict=True)
     for pixels, column in IN_MILLIMETRES.items():
-        is_known = mm_per_px and row[pixels] is not None
-        row[column] = round(row[pixels] * (mm_per_px or 0) ** (2 if "area" in column else 1), 3) if is_known else None
+        value, power = row[pixels], 2 if "area" in column else 1
+        row[column] = None if value is None or not mm_per_px else round(value * mm_per_px**power, 3)
     off_frame, size = runs_off(item.whole, frame), row[card.line.band_by]
     has_band = card.line.bands and size is not None and not off_frame
     return row | {"off_frame": off_frame, "band": band_of(size, card.line) if has_band else None}

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,11 @@ class Recipe(ABC):
         self.model = model_for(params, data.schema)
         self.pretrained = self.model.has_weights and params.pretrained is not False
         self.processing = Processing(model=params.model, letterbox=self.model.letterbox, roi=params.roi)
-        # Each process brings a batch to every step.
-        self.steps = math.ceil((params.steps or self.enough_steps()) / processes.count())
+
+    @cached_property
+    def steps(self) -> int:
+        """Each process brings a batch to every step."""
+        return math.ceil((self.params.steps or self.enough_steps()) / processes.count())
 
     def network(self) -> nn.Module:
         return self.model.build(Spec(self.data.schema, rounded_up(self.data.size), self.pretrained))

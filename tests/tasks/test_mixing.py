@@ -1,8 +1,11 @@
 import numpy as np
 
+from pipeline.core.study import TrainParams
+from pipeline.data.augmentation import write_training_set
 from pipeline.tasks.instances.mixing import cutouts_by_photo, put_in
 from pipeline.tasks.semantic.training import Loaded
-from tests.support import study
+from pipeline.training.run import recipe_for
+from tests.support import add, study, write, write_trays
 
 GRADES = study(classes=["good", "bad"])
 
@@ -30,3 +33,12 @@ def test_trays_of_one_grade_are_mixed_and_others_are_left_alone():
             placed += 1
             assert 200 < pasted.sum() < 720 and 30 < np.median(image[pasted]) < 52
     assert placed > 5
+
+
+def test_a_study_of_one_grade_a_tray_trains_longer_on_crops_that_hold_both(workspace, tmp_path):
+    folder = write_trays(tmp_path / "in", range(8))
+    tasks = (folder / "export.json").read_text().replace('"nut"', '"bad"', 12)
+    dataset = add(workspace, "s", write(folder / "export.json", tasks).parent)
+    recipe = recipe_for(write_training_set(dataset, tmp_path / "set", tmp_path), TrainParams())
+    targets = recipe.batch(np.random.default_rng(0))[1][..., 0]
+    assert recipe.steps == 2000 and sum({1, 2} <= set(own.ravel()) for own in targets) >= 4

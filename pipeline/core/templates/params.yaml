@@ -20,7 +20,7 @@ studies:
     parts: {cavity: shell}
     split: {test: 0.1, val: 0.15, stratify: [], seed: 0}
     augment: {copies: x4, size: auto}
-    train: {model: default, steps: 400, seed: 0}
+    train: {model: default, steps: 300, seed: 0}
     line:
       mm_per_px: 0.35
       dose: {ml_per_mm2: 0.003, base_ml: 0.1, min_ml: 0.2, max_ml: 1.5}
@@ -31,7 +31,7 @@ studies:
     classes: [normal, stem, defect]
     split: {test: 0.2, val: 0.15, stratify: [], seed: 0}
     augment: {copies: x8, size: auto}
-    train: {model: default, steps: 100, seed: 0}
+    train: {model: default, steps: 50, seed: 0}
     line: {reject: [defect], miss_rate: 0.05}
   apple:
     source: data/samples/apple
@@ -40,7 +40,7 @@ studies:
     classes: [apple]
     split: {test: 0.3333, val: 0.15, stratify: [light, colour], seed: 0}
     augment: {copies: none, size: auto}
-    train: {model: default, steps: 300, seed: 0}
+    train: {model: default, steps: 100, seed: 0}
   tea:
     source: data/samples/tea
     paper: tea
@@ -48,7 +48,7 @@ studies:
     classes: [bud]
     split: {test: 0.3, val: 0.15, stratify: [time], seed: 0}
     augment: {copies: x3, size: auto}
-    train: {model: default, steps: 300, seed: 0}
+    train: {model: default, steps: 200, seed: 0}
   plum:
     source: data/samples/plum
     task: instances
@@ -56,7 +56,7 @@ studies:
     parts: {rot: plum, stem: plum}
     split: {test: 0.25, val: 0.25, stratify: [], seed: 0}
     augment: {copies: none, size: auto}
-    train: {model: default, steps: 150, seed: 0}
+    train: {model: default, steps: 120, seed: 0}
     line:
       reject: [unripe, rot]
       harmless: [stem]
@@ -74,9 +74,9 @@ studies:
 
 # Rendered stand-ins, for trying things out. Their scores say nothing about real produce.
 samples:
-  areca: {captures: 100, seed: 0}
-  jujube: {captures: 240, seed: 0}
-  apple: {captures: 60, seed: 0}
-  tea: {captures: 60, seed: 0}
-  plum: {captures: 48, seed: 0}
+  areca: {captures: 60, seed: 0}
+  jujube: {captures: 180, seed: 0}
+  apple: {captures: 48, seed: 0}
+  tea: {captures: 48, seed: 0}
+  plum: {captures: 40, seed: 0}
   plum-boxes: {captures: 40, seed: 1}
