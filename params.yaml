@@ -30,7 +30,7 @@ studies:
     task: classification
     classes: [normal, stem, defect]
     split: {test: 0.2, val: 0.15, stratify: [], seed: 0}
-    augment: {copies: x8, size: auto}
+    augment: {copies: x8, size: 160}
     train: {model: default, steps: 50, seed: 0}
     line: {reject: [defect], miss_rate: 0.05}
   apple:

@@ -14,7 +14,7 @@ from pipeline.data.augmentation import write_training_set
 from pipeline.data.dataset import with_study
 from pipeline.support.services import claim_port
 from tests.annotator import Server
-from tests.support import add, commit, repro, serving, set_steps, write_classes, write_trays
+from tests.support import add, commit, edit_params, repro, serving, set_steps, write_classes, write_trays
 
 
 def pytest_configure(config):
@@ -78,6 +78,7 @@ def train_three_studies(folder):
     add(workspace, "grade", write_classes(folder / "classes", range(100, 160)), like="jujube", reject=["坏"])
     set_steps(workspace, "nuts", 70)
     set_steps(workspace, "grade", 4)
+    edit_params(workspace, "copies: x8, size: auto", "copies: x8, size: 128")
     repro(workspace)
     commit(workspace)
 

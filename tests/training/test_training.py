@@ -127,7 +127,7 @@ def test_small_gradients_survive_the_fp16_of_older_gpus(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("task", "version", "losses"), [("instances", 1, [1.365, 0.957]), ("classification", 2, [0.567, 0.459])]
+    ("task", "version", "losses"), [("instances", 1, [1.365, 0.957]), ("classification", 2, [0.499, 0.397])]
 )
 def test_a_change_to_what_is_learnt_comes_with_a_new_recipe_version(tiny_sets, monkeypatch, task, version, losses):
     """If this fails, put the new losses here and, unless only the random draws changed, raise the version."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeline.core.study import TrainParams
+from pipeline.core.study import Schema, TrainParams
 from pipeline.data.training_set import Example, TrainingSet
 from pipeline.inference.frames import squared
 from pipeline.support.progress import log
@@ -22,9 +22,9 @@ from pipeline.training.published import Published
 from pipeline.training.recipe import Recipe
 
 BATCH = 16
-VIEWS_A_CAPTURE, LEAST_STEPS, MOST_STEPS = 20, 300, 500
+VIEWS_A_CAPTURE, LEAST_STEPS, MOST_STEPS = 20, 300, 400
 SMOOTHING = 0.1
-OTHER_ENCODERS_SHARE = 1 / 5  # a transformer would forget all at the rate that ours takes
+MANY_CLASSES = 6
 MARK_WEIGHT = 0.5
 PROBE_PENALTY = 100  # scikit-learn's alpha
 MOST_SHIFT, MOST_TINT = 0.04, 1.01
@@ -33,15 +33,21 @@ FOLDS = 5
 MOST_CHECKED = 500  # of `val`, whose order is that of its hashes
 
 
+class OwnEncoder(NamedTuple):
+    name: str
+    frozen: tuple[str, ...]
+    share: float  # of the learning rate
+
+
 class Classification(Recipe):
-    learning_rate, encoder_share = 1e-3, 1.0
+    learning_rate, encoder_share = 1e-3, 1 / 5
     is_square = True
     chooses_on_val = False  # `val` fixes the thresholds, which hold only if it had no say in the network
 
     def __init__(self, data: TrainingSet, params: TrainParams) -> None:
         super().__init__(data, params)
-        if params.model != "default":
-            self.encoder_share = OTHER_ENCODERS_SHARE
+        if params.model == "default":
+            self.encoder_share = own_encoder(data.schema).share
         self._train = data.side("train")
         self._classes = self._class_ids(self._train)
         # Between drawing by capture and by class: a rare defect is seen often, and is not taken for common.
@@ -155,11 +161,19 @@ def heat_astray(heat: Tensor, classes: Tensor, marks: Tensor) -> Tensor:
 
 
 def network(spec: Spec, name: str | None = None) -> nn.Module:
+    own = own_encoder(spec.schema)
     options = {"img_size": spec.side} if name and takes_one_size(name) else {}
-    encoder = Encoder(name or "efficientnet_b0.ra_in1k", spec.pretrained, 32, **options)
+    encoder = Encoder(name or own.name, spec.pretrained, 32, **options)
     if spec.pretrained and not name:
-        encoder.freeze("conv_stem", "bn1", "blocks.0", "blocks.1")
+        encoder.freeze(*own.frozen)
     return Classifier(encoder, spec.classes)
+
+
+def own_encoder(schema: Schema) -> OwnEncoder:
+    """A ResNet learns small defects best, and an EfficientNet tells many like classes apart best."""
+    if len(schema.classes) < MANY_CLASSES:
+        return OwnEncoder("resnet18.tv_in1k", ("conv1", "bn1", "layer1"), 0.3)
+    return OwnEncoder("efficientnet_b0.ra_in1k", ("conv_stem", "bn1", "blocks.0", "blocks.1"), 1)
 
 
 RECIPE, PAPER_RECIPE = Classification, PublishedClassification
