@@ -80,7 +80,7 @@ def test_nothing_passes_until_a_class_to_reject_is_named(trained, monkeypatch):
 
 def test_one_black_training_frame_leaves_the_guard_against_dark_frames_on(trained):
     data = TrainingSet.load(trained.root / "build/grade/augmented")
-    save(data.folder / data.one_turn_each()[0].file("images"), np.zeros((168, 224, 3), np.uint8))
+    save(data.folder / data.one_turn_each()[0].file("images"), np.zeros((96, 128, 3), np.uint8))
     run_stages(trained, "grade", "package")
     predictor = Predictor(trained.root / "models/grade", check=False)
     assert not any(predictor.predict(tray(711)[0] // share, channels="rgb").familiar for share in (8, 255))

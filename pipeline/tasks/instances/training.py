@@ -1,34 +1,23 @@
 """Learning objects: as masks, and each one's core, which its neighbour never touches."""
 
-from collections.abc import Sequence
-from functools import cached_property
-
 import cv2
 import numpy as np
 from torch import nn
 
+from pipeline.core.records import IGNORED
 from pipeline.data.training_set import Example
-from pipeline.tasks.instances.mixing import Cutout, cutouts_by_photo, put_in, slide_in
 from pipeline.tasks.semantic import training as masks
 from pipeline.training import crops
 from pipeline.training.networks.parts import Spec
 
-STEPS, STEPS_WITH_STRANGERS = 1200, 2000
+STEPS = 1200
 SLID_IN = (0, 0, 1, 2, 4)  # how many objects are pushed against those of a crop
-STRANGERS = 5  # how many from other photos are tried
-MOST_PHOTOS_CUT = 200
 CORE_DEPTH = 0.35  # of the way from an object's edge to its deepest point
 
 
 class Instances(masks.Segmentation):
     def enough_steps(self) -> int:
-        return STEPS_WITH_STRANGERS if self._strangers else STEPS
-
-    @cached_property
-    def _strangers(self) -> list[list[list[Cutout]]]:
-        schema = self.data.schema
-        examples = self.data.one_turn_each()[:MOST_PHOTOS_CUT] if len(schema.classes) - len(schema.parts) > 1 else []
-        return cutouts_by_photo(map(self._read, examples), schema, masks.CROP * 3 // 4)
+        return STEPS
 
     def _objects(self, example: Example, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         objects = self.data.ids(example, "instances")
@@ -43,8 +32,6 @@ class Instances(masks.Segmentation):
             donor, own = self._placed(loaded, point, rng, alone)
             if not (own[[0, -1]].any() or own[:, [0, -1]].any()):
                 slide_in(image, target, donor, own, rng)
-        for _ in range(STRANGERS if self._strangers else 0):
-            put_in(image, target, _any(_any(_any(self._strangers, rng), rng), rng), rng)
         return crops.apply(crops.lighting(masks.MOST_GAIN, masks.MOST_TINT, refocus=True), rng, image=image)["image"]
 
 
@@ -69,8 +56,29 @@ def cores(objects: np.ndarray) -> np.ndarray:
     return core
 
 
-def _any[Item](items: Sequence[Item], rng: np.random.Generator) -> Item:
-    return items[int(rng.integers(len(items)))]
+def slide_in(
+    image: np.ndarray, target: np.ndarray, donor: np.ndarray, donor_target: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Push the donor crop's object against one in this crop. Touching objects are rare in labels and hard to learn.
+
+    Targets are (side, side, 2): class id and core. `donor_target` is 0 outside its one object.
+    """
+    occupied, own = (target[..., 0] > 0) & (target[..., 0] != IGNORED), donor_target[..., 0] > 0
+    if not occupied.any() or not own.any():
+        return
+    side = len(own)
+    # For every shift at once, how many pixels the two would share.
+    shared = cv2.filter2D(occupied[::2, ::2].astype(np.float32), -1, own[::2, ::2].astype(np.float32), borderType=0)
+    places = np.argwhere((shared > 0.5) & (shared < max(1.5, 0.05 * np.count_nonzero(own) / 4)))
+    if not len(places):
+        return
+    down, right = 2 * places[rng.integers(len(places))] - side // 2
+    shift = np.array([[1.0, 0, right], [0, 1, down]])
+    moved = cv2.warpAffine(donor_target, shift, (side, side), flags=cv2.INTER_NEAREST)
+    visible = (moved[..., 0] > 0) & (target[..., 0] == 0)
+    weight = cv2.GaussianBlur(visible.astype(np.float32), (3, 3), 0.5)
+    image[:] = cv2.blendLinear(cv2.warpAffine(donor, shift, (side, side)), image, weight, 1 - weight)
+    target[visible] = moved[visible]
 
 
 RECIPE, PAPER_RECIPE = Instances, PublishedInstances
