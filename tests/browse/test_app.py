@@ -19,6 +19,7 @@ from pipeline.core.records import Label, Prediction
 from pipeline.data.labels.formats.label_studio_json import write_results
 from pipeline.evaluation.predictions import save_predictions
 from pipeline.support.services import claim_port
+from tests.data.labels.test_boxes import voc
 from tests.support import add, box, noise, run, run_stages, save, serving, write
 
 SIZE = (160, 120)
@@ -86,6 +87,20 @@ def planted(tmp_path_factory, trained_once):
         )
 
     plant(workspace, "grade", trained_once.root / "models/grade", verdict)
+
+    stem = box("stem", 30, 20, 100, 80)
+    for seed, name in enumerate(("right", "alarm", "unseen")):
+        save(folder / "spots" / f"{name}.png", grey(20 + seed))
+        write(folder / "spots" / f"{name}.xml", voc((30, 20, 130, 100), size=SIZE, name="stem"))
+    add(workspace, "spots", folder / "spots", classes=["stem", "rot"], reject=["rot"], harmless=["stem"])
+    called = {
+        "right": (stem,),
+        "alarm": (replace(stem, name="rot", score=0.9, risk=0.9, decision="reject"),),
+        "unseen": (),
+    }
+    plant(
+        workspace, "spots", trained_once.root / "models/nuts", lambda n: Prediction(Label(SIZE, called[n]), 0.0, None)
+    )
     return workspace
 
 
@@ -153,6 +168,20 @@ def test_samples_carry_areas_outcomes_and_heat(planted):
     assert [(d.area_px, d.touches, d.outcome) for d in sample.truth.detections] == [(2000, True, "merged")] * 2
     assert sample.prediction.detections[0].mask.shape == (50, 80) and sample.split in ("train", "val", "test")
     assert load_dataset("grade", planted.root).first().heat.map.max() == 200
+
+
+def test_boxes_have_a_view_for_each_slip_and_no_masks(planted):
+    dataset = load_dataset("spots", planted.root)
+    shown = {
+        view: names(dataset.load_saved_view(view)) for view in ("missed", "false", "confused", "stem called a defect")
+    }
+    assert shown == {"missed": ["unseen"], "false": [], "confused": ["alarm"], "stem called a defect": ["alarm"]}
+    (found,) = dataset.load_saved_view("confused").first().prediction.detections
+    assert (found.mask, found.decision, found.bounding_box) == (
+        None,
+        "reject",
+        pytest.approx([3 / 16, 1 / 6, 5 / 8, 2 / 3]),
+    )
 
 
 def test_a_chinese_view_can_be_named_and_an_unknown_one_lists_the_rest(planted):

@@ -129,3 +129,17 @@ def test_confidence_is_fitted_to_the_chance_that_a_box_is_right():
     right = rng.random(5000) < expit(2.5 * (logits := rng.uniform(-3, 2, 5000)) + 1)
     fitted = fit_scores(expit(logits), right, right.sum())
     assert (fitted.slope, fitted.shift) == pytest.approx((2.5, 1), abs=0.2) and 0.4 < fitted.least < 0.5
+
+
+@pytest.mark.parametrize(
+    ("found", "reasons"),
+    [
+        ([("stem", 10, 10, 20, 20, 0.9)], []),
+        ([("rot", 10, 10, 20, 20, 0.9)], ["the stem at x 20, y 20 may be rot"]),
+        ([("rot", 10, 10, 20, 20, 0.6)], []),
+        ([("rot", 90, 90, 20, 20, 0.9)], ["a rot at x 100, y 100 has no box", "the model sees no stem at x 20, y 20"]),
+    ],
+)
+def test_a_label_is_doubted_where_the_model_is_sure(found, reasons):
+    truth, prediction = Label(SIZE, (box("stem", 10, 10, 20, 20),)), Prediction(Label(SIZE, (box(*found[0]),)), 0, None)
+    assert [own.reason for own in scoring_for(STUDY).doubts(judged([], []), truth, prediction, {})] == reasons
