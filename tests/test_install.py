@@ -17,4 +17,4 @@ def test_the_wheel_holds_every_file_and_makes_a_workspace_away_from_the_checkout
     assert files(site) == files(checkout)
     run(tmp_path, sys.executable, "-m", "pipeline", "init", "new", "--samples", PYTHONPATH=str(site))
     assert "WARNING" not in run(tmp_path / "new", "dvc", "repro", "labels@apple", PYTHONPATH=str(site))
-    assert "60 captures, 60 labelled" in run(tmp_path / "new", "packhouse", "status", PYTHONPATH=str(site))
+    assert "48 captures, 48 labelled" in run(tmp_path / "new", "packhouse", "status", PYTHONPATH=str(site))

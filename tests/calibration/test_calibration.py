@@ -23,16 +23,20 @@ def test_the_temperature_undoes_over_and_under_confidence(overconfidence):
     assert calibration.temperature(card, val, claimed) == pytest.approx(overconfidence, rel=0.1)
 
 
-def test_the_confidence_that_ships_is_the_calibrated_one(trained_once):
-    predictor = Predictor(trained_once.root / "models/grade")
-    fitted = predictor.card.temperature
+def test_the_confidence_that_ships_is_the_calibrated_one(trained_once, tmp_path, monkeypatch):
+    monkeypatch.setattr(calibration, "temperature", lambda *_: 2.5)
+    build = trained_once.root / "build/grade"
+    packaging.package(
+        current(trained_once, "grade"), build / "trained", TrainingSet.load(build / "augmented"), tmp_path, 4
+    )
+    predictor = Predictor(tmp_path)
 
     def log_odds():
         shares = predictor.predict(tray(711)[0], channels="rgb").probabilities
         return np.log(shares["坏"] / shares["good"])
 
     calibrated, predictor.card = log_odds(), predictor.card.model_copy(update={"temperature": 1})
-    assert fitted != 1 and calibrated == pytest.approx(log_odds() / fitted)
+    assert calibrated == pytest.approx(log_odds() / 2.5)
 
 
 @pytest.mark.parametrize("name", ["nuts", "grade"])

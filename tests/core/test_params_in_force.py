@@ -52,6 +52,10 @@ CHANGES = {
     "train.grabcut": True,
     "train.device": "cuda",
     "line.reject": ["good"],
+    "line.harmless": ["nut"],
+    "line.max_share": {"nut": 0.1},
+    "line.bands": {"small": 0, "large": 12},
+    "line.band_by": "length_mm",
     "line.groups_are_items": True,
     "line.miss_rate": 0.25,
     "line.mm_per_px": 1.25,
@@ -106,7 +110,7 @@ def test_a_slip_of_the_keyboard_gives_what_was_meant_or_an_error_that_names_the_
     workspace, tried = create_workspace(tmp_path), 0
     for key, value in CHANGES.items():
         name = "grade" if key in ("train.roi", "line.reject", "line.groups_are_items", "line.miss_rate") else "nuts"
-        if key in ("task", "parts"):
+        if key in ("task", "parts", "line.harmless", "line.max_share", "line.bands", "line.band_by"):  # not alone
             continue
         block, leaf = changed(BASES[name], key, value), key.rpartition(".")[2]
         text, right = (

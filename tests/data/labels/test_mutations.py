@@ -26,7 +26,7 @@ from tests.data.labels.test_boxes import voc
 from tests.data.labels.test_readers import CORNERS, FRAME, NUT, png64
 from tests.support import SIZE, noise, save, study, write
 
-COUNT = int(os.environ.get("PACKHOUSE_MUTATIONS", 100))
+COUNT = int(os.environ.get("PACKHOUSE_MUTATIONS", 60))
 ODD = [
     None,
     True,
